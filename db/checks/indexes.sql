@@ -8,6 +8,9 @@ SELECT c.oid,
        c.relkind = 'I' AS is_partitioned,
        (SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid) AS parent,
        i.indisunique AS is_unique,
+       i.indisexclusion AS is_exclusion,
+       -- NULLS NOT DISTINCT, which servers before 15 lack.
+       i.indisunique AND (to_jsonb(i) ->> 'indnullsnotdistinct')::boolean IS TRUE AS nulls_are_equal,
        i.indisprimary AS is_primary,
        i.indimmediate AS is_immediate,
        i.indisvalid AS is_valid,
@@ -29,6 +32,8 @@ SELECT c.oid,
        CASE WHEN i.indrelid <> ALL (%(locked)s::oid[]) THEN pg_get_indexdef(c.oid) END AS definition,
        CASE WHEN i.indrelid <> ALL (%(locked)s::oid[]) THEN pg_get_expr(i.indpred, i.indrelid) END
            AS predicate,
+       ARRAY(SELECT pg_get_indexdef(c.oid, k, false) FROM generate_series(1, i.indnkeyatts) k
+              WHERE i.indrelid <> ALL (%(locked)s::oid[])) AS keys_sql,
        pg_stat_get_numscans(c.oid) AS scans,
        coalesce(CASE WHEN i.indrelid = ANY (%(locked)s::oid[])
                      THEN c.relpages * current_setting('block_size')::bigint

@@ -40,6 +40,8 @@ class Index:
     is_partitioned: bool
     parent: int | None
     is_unique: bool
+    is_exclusion: bool
+    nulls_are_equal: bool
     is_primary: bool
     is_immediate: bool
     is_valid: bool
@@ -50,9 +52,10 @@ class Index:
     orderings: list[str]
     expressions: str | None
     condition: str | None
-    # Its CREATE INDEX and its WHERE as SQL, unless the table is locked.
+    # Its CREATE INDEX, its WHERE and its keys as SQL, unless the table is locked.
     definition: str | None
     predicate: str | None
+    keys_sql: list[str]
     scans: int
     bytes: int
 
@@ -69,8 +72,11 @@ class Table:
     kind: str
     parent: int | None
     has_heirs: bool
+    # Its partitions, or the tables that inherit from it.
+    children: list[int]
     is_locked: bool
     is_granted: bool
+    has_row_security: bool
     hides_rows: bool
     is_populated: bool
     is_unlogged: bool
@@ -101,13 +107,6 @@ class Table:
     def bare_name(self) -> str:
         """The table's quoted name, without its schema."""
         return identifier(self.name)
-
-    @property
-    def create_index(self) -> str:
-        """The start of the statement that adds an index to this table."""
-        if self.kind == "p":  # a partitioned table cannot be indexed concurrently
-            return f"CREATE INDEX ON {self.sql}"
-        return f"CREATE INDEX CONCURRENTLY ON {self.sql}"
 
     def named(self, numbers: Iterable[int]) -> list[Column]:
         """The columns that have these numbers."""
@@ -162,6 +161,8 @@ class Catalog:
         self.judged_by_plan: set[int] = set()
         # The columns that the user's rules require, each as its table's oid and its name.
         self.required: set[tuple[int, str]] = set()
+        # The indexes that fixes would add: by schema and name, the table and the shape of each.
+        self.suggested_indexes: dict[tuple[str, str], str] = {}
 
     @cached_property
     def server(self) -> Any:
@@ -275,13 +276,6 @@ class Catalog:
         while table and table.parent in self.relations:
             table = self.relations[table.parent or 0]
         return table
-
-    def may_be_null(self, table: Table, columns: Iterable[Column]) -> bool:
-        """Whether a fix may set these columns to NULL: neither the table nor a rule forbids it."""
-        return not any(
-            column.is_required or column.is_generated or (table.oid, column.name) in self.required
-            for column in columns
-        )
 
     def _qualify(self, name: str) -> str:
         known = self.__dict__.get("_relations")

@@ -77,18 +77,29 @@ class Session:
     def run(self, sql: str, values: Mapping[str, Any] | None = None) -> list[Any]:
         return self._execute(sql, values)[0]
 
+    def run_watched(self, sql: str, while_waiting: Callable[[], None]) -> None:
+        """Run SQL, and call `while_waiting` every second. What that raises cancels the SQL."""
+        self._execute(sql, None, fetch=False, while_waiting=while_waiting)
+
     def written(self, sql: str) -> int:
         """How many rows the statement wrote."""
         return self._execute(sql, None)[1]
 
     def _execute(
-        self, sql: str, values: Mapping[str, Any] | None, *, fetch: bool = True
+        self,
+        sql: str,
+        values: Mapping[str, Any] | None,
+        *,
+        fetch: bool = True,
+        while_waiting: Callable[[], None] | None = None,
     ) -> tuple[list[Any], int]:
         try:
             with self._connection.cursor(cursor_factory=NamedTupleCursor) as cursor:
                 # In another thread, or libpq would keep Ctrl+C waiting for the statement's end.
                 running = self._thread.submit(cursor.execute, sql + _MARK, values)
                 try:
+                    while while_waiting and not wait([running], 1).done:
+                        while_waiting()
                     running.result()
                 finally:
                     if not running.done():
@@ -220,6 +231,11 @@ def is_a_mistake(error: Exception) -> bool:
     return code[:2] in ("21", "22", "3F", "42") and not isinstance(
         error, psycopg2.errors.InsufficientPrivilege
     )
+
+
+def breaks_a_constraint(error: Exception) -> bool:
+    """Whether the server refused a value because of a constraint."""
+    return isinstance(error, psycopg2.IntegrityError)
 
 
 def is_a_denial(error: Exception) -> bool:

@@ -11,7 +11,9 @@ from tests.support.faults import operations, rag, tables
 from tests.support.faults.tables import (
     DOCUMENTS,
     PAPERS,
+    PARTITIONED,
     REFERRERS,
+    REFUSAL,
     UNIQUE_URL,
     invalid,
     rule,
@@ -99,14 +101,113 @@ def test_a_fix_deletes_as_many_rows_as_it_says(user_db):
     assert "clears the reference in 2 rows of public.p" in check.fix
 
 
-def test_a_fix_that_fails_halfway_changes_nothing(user_db):
+def test_only_the_rows_go_that_a_unique_key_of_any_kind_refuses(user_db):
     user_db.sql(
-        f"{PAPERS} {REFERRERS} ALTER TABLE cites ADD CHECK (a <> b); INSERT INTO cites VALUES (1, 2)"
+        f"""{PAPERS}
+        CREATE TABLE folded (id int PRIMARY KEY, p int REFERENCES p, a text);
+        CREATE UNIQUE INDEX ON folded (p, lower(a));
+        INSERT INTO folded VALUES (1, 1, 'a'), (2, 2, 'A'), (3, 2, 'b');
+        CREATE TABLE nulls (id int PRIMARY KEY, p int REFERENCES p, a int, UNIQUE NULLS NOT DISTINCT (p, a));
+        INSERT INTO nulls VALUES (1, 1, NULL), (2, 2, NULL), (3, 2, 1);
+        CREATE TABLE partial (id int PRIMARY KEY, p int REFERENCES p, place int);
+        CREATE UNIQUE INDEX ON partial (p) WHERE place = 1;
+        INSERT INTO partial VALUES (1, 1, 1), (2, 2, 1), (3, 2, 2);
+        CREATE TABLE two (id int PRIMARY KEY, p int REFERENCES p, a int, b int, UNIQUE (p, a), UNIQUE (p, b));
+        INSERT INTO two VALUES (1, 1, 1, 1), (2, 2, 1, 2), (3, 3, 2, 2);
+        CREATE TABLE never (id int PRIMARY KEY, p int REFERENCES p); INSERT INTO never VALUES (1, 1), (3, 1);
+        {invalid("CREATE INDEX half ON never (p)")}
+        UPDATE pg_index SET indisunique = true, indisready = false WHERE NOT indisvalid"""
     )
+    (check,) = assert_mends(user_db, "duplicate_rate", UNIQUE_URL)
+    keyed = ("folded", "nulls", "partial", "two")
+    for table in (*keyed, "never"):
+        assert user_db.sql(f"SELECT id, p FROM {table} ORDER BY id") == [(1, 1), (3, 1)]
+    assert check.deleted_rows == {"public.p": 2} | {f"public.{table}": 1 for table in keyed}
+
+
+def test_a_reference_is_cleared_just_where_null_is_allowed(user_db):
+    user_db.sql(
+        f"""{PAPERS} ALTER TABLE p ADD tenant int DEFAULT 1, ADD UNIQUE (tenant, id);
+        CREATE DOMAIN paper AS int NOT NULL;
+        CREATE TABLE typed (p paper REFERENCES p); INSERT INTO typed VALUES (2);
+        CREATE TABLE either (p int REFERENCES p, q int, CHECK (num_nonnulls(p, q) = 1));
+        INSERT INTO either VALUES (2);
+        CREATE TABLE tasks (tenant int NOT NULL, p int, FOREIGN KEY (tenant, p) REFERENCES p (tenant, id));
+        CREATE TABLE jobs (LIKE tasks, FOREIGN KEY (tenant, p) REFERENCES p (tenant, id) ON DELETE SET NULL (p));
+        INSERT INTO tasks VALUES (1, 2); INSERT INTO jobs VALUES (1, 2)"""
+    )
+    (check,) = assert_mends(user_db, "forbidden_rows", rule("forbid.x = 'id = 2'"))
+    assert check.deleted_rows == {"public.p": 1, "public.typed": 1, "public.either": 1}
+    assert user_db.sql("TABLE tasks UNION ALL TABLE jobs") == [(1, None)] * 2
+
+
+def test_rows_that_row_security_hides_are_not_left_to_a_cascade(user_db):
+    user_db.sql(
+        f"""{PAPERS} CREATE TABLE k (p int REFERENCES p ON DELETE CASCADE); INSERT INTO k VALUES (2);
+        ALTER TABLE k ENABLE ROW LEVEL SECURITY"""
+    )
+    url = user_db.role(
+        "GRANT ALL ON k TO {}; ALTER TABLE p OWNER TO {}; GRANT CREATE ON SCHEMA public TO {}"
+    )
+    fix = only_check(user_db.diagnose(UNIQUE_URL), "duplicate_rate").fix
+    with closing(psycopg2.connect(url)) as owner, pytest.raises(psycopg2.Error, match="row-level"):
+        owner.cursor().execute(fix)
+    assert user_db.sql("TABLE k") == [(2,)]
+
+
+def test_no_fix_is_given_that_would_fail_or_lose_what_it_does_not_say(user_db):
+    # Each goes into a schema of its own.
+    referring = "CREATE TABLE k (p int {}); INSERT INTO k VALUES (2)".format
+    keyless = (
+        f"{PAPERS} ALTER TABLE p DROP CONSTRAINT p_pkey, ALTER id DROP NOT NULL, ADD UNIQUE (id)"
+    )
+    unique, forbid = "unique = ['url']", "forbid.x = 'id = 2'"
+    cases = [
+        ("p", unique, PARTITIONED + referring("REFERENCES p1 ON DELETE CASCADE"), "do not cover"),
+        ("p1", forbid, PARTITIONED + referring("REFERENCES p ON DELETE CASCADE"), "do not cover"),
+        ("p", forbid, f"{PAPERS} CREATE TABLE heir () INHERITS (p); {referring('REFERENCES p')}", "do not cover"),
+        ("p", forbid, PAPERS + referring("NOT NULL REFERENCES p ON DELETE SET NULL"), "may not hold"),
+        ("p", forbid, PAPERS + referring("DEFAULT 2 REFERENCES p ON DELETE SET DEFAULT"), "to a default"),
+        ("p", unique, PAPERS + referring("REFERENCES p CHECK (p > 1)"), "break a check"),
+        ("p", unique, PAPERS + referring("REFERENCES p, EXCLUDE (p WITH =)"), "may conflict"),
+        ("p", unique, PAPERS + referring(", q int GENERATED ALWAYS AS (p) STORED REFERENCES p"), "is generated"),
+        ("p", unique, f"{PAPERS} ALTER TABLE p ADD a int UNIQUE, ADD b int UNIQUE; UPDATE p SET a = 1 WHERE id = 1; UPDATE p SET b = 2 WHERE id = 2; {referring('REFERENCES p (b), a int REFERENCES p (a)')}", "which stays lacks"),
+        ("p", unique, f"{PAPERS} ALTER TABLE p ADD up int UNIQUE REFERENCES p; UPDATE p SET up = id / 4 WHERE id IN (4, 8)", "break the unique key"),
+        ("p", "unique = [['up', 'url']]", f"{PAPERS} ALTER TABLE p ADD up int REFERENCES p DEFAULT 2", "makes new copies"),
+        ("p", unique, f"{keyless}, ADD up int REFERENCES p (id) DEFAULT 3", "has no key"),
+        ("p", forbid, f"{keyless}, ADD up int REFERENCES p (id) DEFAULT 2", "has no key"),
+    ]  # fmt: skip
+    rules = ""
+    for n, (table, its_rule, fault, _) in enumerate(cases):
+        user_db.sql(f"CREATE SCHEMA s{n}; SET search_path = s{n}; {fault}")
+        rules += f"[[tables]]\nname = 's{n}.{table}'\n{its_rule}\n"
+    checks = user_db.diagnose(rules).checks
+    for n, (table, *_, advice) in enumerate(cases):
+        (check,) = (
+            c for c in checks if c.subject.startswith(f"s{n}.{table}") and c.status == "fail"
+        )
+        assert (check.fix, advice in check.detail) == (None, True), check
+
+
+def test_of_two_like_indexes_the_fixes_leave_the_one_that_is_needed(user_db):
+    wide = "ON d (title, repeat(title, 3))"
+    user_db.sql(
+        f"""{DOCUMENTS} CREATE INDEX older {wide}; CREATE INDEX newer {wide};
+        CREATE UNIQUE INDEX lax ON d (body); CREATE UNIQUE INDEX strict ON d (body) NULLS NOT DISTINCT;"""
+        + "SELECT FROM d WHERE title = 'x';" * 120
+    )
+    diagnosis = user_db.diagnose("thresholds.unused_after_days = 0")
+    user_db.psql("\n".join(c.fix for c in diagnosis.having("warn") if c.name.endswith("_indexes")))
+    left = user_db.sql("SELECT indexname FROM pg_indexes WHERE tablename = 'd' ORDER BY 1")
+    assert left == [("d_pkey",), ("older",), ("strict",)]
+
+
+def test_a_fix_that_fails_halfway_changes_nothing(user_db):
+    user_db.sql(PAPERS + REFERRERS + REFUSAL)
     state = "SELECT (SELECT array_agg(c ORDER BY c)::text FROM chunks c), (SELECT count(*) FROM pg_class)"
     before = user_db.sql(state)
     fix = only_check(user_db.diagnose(UNIQUE_URL), "duplicate_rate").fix
-    assert "violates check constraint" in user_db.psql(fix, check=False)
+    assert "Not this one" in user_db.psql(fix, check=False)
     assert user_db.sql(state) == before
 
 
@@ -116,6 +217,7 @@ def test_a_fix_that_fails_halfway_changes_nothing(user_db):
         ("required_values", PAPERS, rule("required = ['day']"), "most of the table"),
         ("duplicate_rate", f"{PAPERS} CREATE VIEW v AS TABLE p", "[[tables]]\nname = 'v'\nunique = ['url']", "is made from"),
         ("tables_without_key", "CREATE TABLE p (a int) PARTITION BY RANGE (a)", "", "for you to choose"),
+        ("invalid_indexes", f"{PARTITIONED} ALTER TABLE ONLY p ADD UNIQUE (url, id)", "", "to each partition"),
         ("forbidden_rows", f"{PAPERS} ALTER TABLE p ADD up int REFERENCES p ON DELETE CASCADE; UPDATE p SET up = nullif(id - 1, 0)", rule("forbid.x = 'id = 1'"), "chain"),
         ("query_plan", f"{DOCUMENTS} CREATE INDEX ON d (title); ALTER DATABASE {{}} SET enable_indexscan = off; ALTER DATABASE {{}} SET enable_bitmapscan = off", timing("SELECT * FROM d WHERE title = 'x'"), "has the index"),
     ],
@@ -170,7 +272,9 @@ def test_a_large_table_is_indexed_concurrently_and_a_failure_leaves_no_index(
     assert_mends(user_db, name, checks)
 
 
-@pytest.mark.parametrize("where", ["title LIKE '%zz%'", "body = '7' OR id + kind = 0", "kind = 1"])
+@pytest.mark.parametrize(
+    "where", ["title LIKE '%zz%'", "body = '7' OR id + kind = 0", "kind = 1", "kind::text = '7'"]
+)
 def test_no_index_is_suggested_that_would_not_be_used(user_db, where):
     user_db.sql(DOCUMENTS)
     diagnosis = user_db.diagnose(timing(f"SELECT max(meta::text) FROM d WHERE {where}"))

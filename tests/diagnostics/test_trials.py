@@ -13,6 +13,7 @@ import ragjury
 from ragjury import InputError, ServiceError
 from ragjury._core import jobs
 from ragjury._core.workspace import open_workspace
+from ragjury._diagnostics.postgres import Expectations
 from ragjury._features import db_health
 from ragjury._render.database.plans import plan_lines
 from ragjury._worker.loop import work_once
@@ -23,6 +24,7 @@ from tests.support.faults.tables import (
     DOCUMENTS,
     PAPERS,
     REFERRERS,
+    REFUSAL,
     UNIQUE_URL,
     T,
     invalid,
@@ -119,10 +121,11 @@ def test_a_finding_without_a_named_query_times_one_of_its_own(user_db):
 @pytest.mark.parametrize(
     ("outcome", "check", "fault", "checks", "said"),
     [
-        ("failed", "duplicate_rate", f"{PAPERS} {REFERRERS} ALTER TABLE cites ADD CHECK (a <> b); INSERT INTO cites VALUES (1, 2)", UNIQUE_URL, "violates check constraint"),
+        ("failed", "duplicate_rate", PAPERS + REFUSAL, UNIQUE_URL, "Not this one"),
         # The index helps, but the query is slow for another reason too.
         ("not_mended", "query_latency", DOCUMENTS, "thresholds.read_p95_ms = 1\n" + timing("SELECT pg_sleep(0.002) FROM d WHERE body = '7'"), "did not pass"),
-        ("side_effects", "duplicate_rate", PAPERS + REFERRERS, f"{UNIQUE_URL}\n[[tables]]\nname = 'p'\nforbid.busy = '(SELECT count(*) FROM notes WHERE paper = p.id) > 1'", "1 other check got worse"),
+        # No foreign key declares this reference, and only a rule on the other table knows of it.
+        ("side_effects", "duplicate_rate", f"{PAPERS} CREATE TABLE k AS SELECT 2 AS id", f"{UNIQUE_URL}\n[[tables]]\nname = 'k'\nforbid.lost = 'id NOT IN (SELECT id FROM p)'", "1 other check got worse"),
         ("not_reproduced", "missing_indexes", f"{DOCUMENTS} CREATE EXTENSION pg_stat_statements;" + "SELECT FROM d WHERE body = '5';" * 25, "", "did not have the fault"),
     ],
 )  # fmt: skip
@@ -135,18 +138,34 @@ def test_a_fix_is_proven_only_when_it_was(user_db, outcome, check, fault, checks
     assert not only_check(user_db.diagnose(checks or None), check).is_proven
 
 
-def test_a_copied_trigger_does_not_write_to_the_source(user_db):
+def test_a_copied_trigger_or_rule_does_not_write_to_the_source(user_db):
+    tell = f"public.dblink_exec('{user_db.url}', 'INSERT INTO audit DEFAULT VALUES')"
     user_db.sql(
         f"""{PAPERS} CREATE EXTENSION dblink; CREATE TABLE audit (id serial PRIMARY KEY);
-            CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS
-              $$ BEGIN PERFORM public.dblink_exec('{user_db.url}', 'INSERT INTO audit DEFAULT VALUES'); RETURN OLD; END $$;
-            CREATE TRIGGER tell AFTER DELETE ON p FOR EACH ROW EXECUTE FUNCTION tell()"""
+            CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM {tell}; RETURN OLD; END $$;
+            CREATE TRIGGER tell AFTER DELETE ON p FOR EACH ROW EXECUTE FUNCTION tell();
+            CREATE VIEW v AS TABLE p;
+            CREATE TRIGGER tell INSTEAD OF DELETE ON v FOR EACH ROW EXECUTE FUNCTION tell();
+            CREATE RULE tell AS ON DELETE TO p DO ALSO SELECT {tell};
+            CREATE FUNCTION altered() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM {tell}; END $$;
+            CREATE EVENT TRIGGER altered ON ddl_command_end WHEN TAG IN ('ALTER TABLE') EXECUTE FUNCTION altered()"""
     )
     trial = try_fix(user_db, "duplicate_rate", UNIQUE_URL)
     assert trial.outcome == "without_triggers"
     assert user_db.sql("SELECT count(*) FROM audit") == [(0,)]
     user_db.psql(trial.fix)
-    assert user_db.sql("SELECT count(*) FROM audit") == [(2,)]
+    assert user_db.sql("SELECT count(*) FROM audit") == [(4,)]
+
+
+def test_a_copied_trigger_does_not_drop_a_role(user_db):
+    role = f"member_of_{user_db.name}"
+    user_db.sql(
+        f"""{PAPERS} CREATE ROLE {role};
+            CREATE FUNCTION leave() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN DROP ROLE IF EXISTS {role}; RETURN OLD; END $$;
+            CREATE TRIGGER leave AFTER DELETE ON p FOR EACH ROW EXECUTE FUNCTION leave()"""
+    )
+    assert try_fix(user_db, "duplicate_rate", UNIQUE_URL).outcome == "without_triggers"
+    user_db.sql(f"DROP ROLE {role}")
 
 
 def test_a_pooler_that_leads_the_copys_name_to_the_source_is_noticed(user_db):
@@ -259,6 +278,23 @@ def test_the_copy_goes_however_the_trial_ends(queued, user_db, wrap, tmp_path, m
         assert only_check(diagnosis, "scratch_leftovers").fix.startswith("DROP DATABASE")
         wrap("pg_restore", '$REAL "$@"')
         assert ragjury.try_fix("duplicate_rate").proven
+
+
+@pytest.mark.slow
+def test_a_cancel_stops_a_fix_that_is_still_running(queued, user_db):
+    admin, check = queued
+    user_db.sql(REFUSAL.replace("RAISE 'Not this one'", "PERFORM pg_sleep(100)"))
+    database = db_health.find_database(admin)
+    sleeping = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname ~ 'scratch'"
+
+    def cancel_once_it_runs(done, total):
+        if user_db.sql(sleeping):
+            raise KeyboardInterrupt
+
+    expected = Expectations(db_health.read_checks(admin, database))
+    with pytest.raises(KeyboardInterrupt):
+        db_health.run_trial(admin, database, expected, check, cancel_once_it_runs)
+    assert not user_db.sql(sleeping)
 
 
 def test_a_plan_is_drawn_as_a_tree_with_its_costliest_step_marked():

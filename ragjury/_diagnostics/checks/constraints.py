@@ -11,7 +11,8 @@ from ragjury._diagnostics.findings import (
     sample_share,
     unavailable,
 )
-from ragjury._diagnostics.fixes.deleting import CASCADE, delete_rows, operator, vacuum_after
+from ragjury._diagnostics.fixes.changed_rows import columns_to_clear
+from ragjury._diagnostics.fixes.deleting import CASCADE, Rows, clear_values, delete_rows, operator
 from ragjury._diagnostics.fixes.keys import add_key
 from ragjury._diagnostics.fixes.script import Fix, with_fix
 from ragjury._diagnostics.session import Unavailable
@@ -144,15 +145,12 @@ def _mend(catalog: Catalog, constraint: Any, rows: int) -> Fix:
     table = catalog.relations[constraint.table_oid]
     breaks = _breaks(catalog, constraint)
     advice = "Mend these rows instead if you can."
-    columns = table.named(constraint.keys) if constraint.kind == "f" else []
-    if columns and constraint.on_delete != CASCADE and catalog.may_be_null(table, columns):
-        nulls = ", ".join(f"{column.sql} = NULL" for column in columns)
-        clear = f"UPDATE {table.without_children} AS t SET {nulls}\n  WHERE {breaks}"
-        effect = f"This clears the reference in {pluralize(rows, 'row')}."
+    may_stay = constraint.kind == "f" and constraint.on_delete != CASCADE
+    columns = columns_to_clear(catalog, constraint) if may_stay else []
+    if clear := clear_values(catalog, Rows(table, breaks, only=True), columns, rows):
+        fix = Fix((advice, f"This clears the reference in {pluralize(rows, 'row')}.")) + clear
         # A table cannot be altered while checks on it are pending.
-        statements = (clear, "SET CONSTRAINTS ALL IMMEDIATE")
-        fix = Fix((advice, effect), statements, tables=(table.sql,))
-        fix += vacuum_after(catalog, [(table, rows)])
+        fix += Fix(statements=("SET CONSTRAINTS ALL IMMEDIATE",))
     else:
         fix = delete_rows(catalog, table, breaks, advice, only=constraint.is_own)
     if fix.statements and not constraint.is_validated:

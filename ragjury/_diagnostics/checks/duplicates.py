@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ragjury._diagnostics.catalog import Catalog, Column, Table
 from ragjury._diagnostics.findings import BLANK, sample_share
 from ragjury._diagnostics.fixes.copies import remove_copies
-from ragjury._diagnostics.fixes.indexing import add_index, fits_in_btree
+from ragjury._diagnostics.fixes.indexing import add_index, fits_in_btree, is_ordered
 from ragjury._diagnostics.fixes.script import Fix, with_fix
 from ragjury._diagnostics.session import Unavailable
 from ragjury._formatting import pluralize
@@ -37,7 +37,8 @@ def duplicate_rate(catalog: Catalog, names: Sequence[str], subject: str, table: 
     if one_in > 1:
         # A sample of rows would part the copies, so it is a sample of keys. That could miss one key
         # that a third of the rows share, so keys that are common in a few rows are all counted.
-        hashed = f"hashtext(ROW({key})::text)"
+        # In lower case, since equal keys of citext must fall into the same sample.
+        hashed = f"hashtext(lower(ROW({key})::text))"
         searched = table.source(min(1, _ROWS_SEARCHED_FOR_COMMON_KEYS / table.rows))
         common = catalog.session.read(
             f"SELECT {hashed} AS hash FROM {searched} "
@@ -82,8 +83,8 @@ def duplicate_rate(catalog: Catalog, names: Sequence[str], subject: str, table: 
         return check
     advice = "Of the rows that share a key, the first stays. Blank keys are left alone."
     fix = remove_copies(catalog, table, parts, has_key, advice)
-    # On a partitioned table, a unique index must hold the partition key.
-    if fix.statements and table.kind == "r":
+    # On a partitioned table, a unique index must hold the partition key. None binds an heir.
+    if fix.statements and table.kind == "r" and not table.children:
         fix += _unique_index(catalog, table, columns)
     return with_fix(check, fix)
 
@@ -92,11 +93,13 @@ def _unique_index(catalog: Catalog, table: Table, columns: Sequence[Column]) -> 
     """The index that keeps the duplicates from coming back."""
     keys = []
     for column in columns:
-        may_be_long = column.category == "S" or column.type in (*_WITHOUT_EQUALITY, "jsonb")
-        if may_be_long and not fits_in_btree(catalog, table, column.sql):
-            keys.append(f"md5({column.sql}::text)")
-        else:
+        is_short = is_ordered(column) and column.category != "S"
+        if is_short or fits_in_btree(catalog, table, column.sql, keys=len(columns)):
             keys.append(_comparable(column))
+        elif column.category in "AC":  # no index may turn an array or a row into text
+            return Fix()
+        else:
+            keys.append(f"md5({column.sql}::text)")
     # An index of all rows also serves lookups and ON CONFLICT, so it is partial only if it must be.
     with_blanks = [c for c in columns if c.category == "S" and _has_blanks(catalog, table, c)]
     where = " AND ".join(f"{column.sql} !~ {BLANK}" for column in with_blanks)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ragjury._diagnostics.catalog import Catalog, Column, Table
 from ragjury._diagnostics.findings import or_passed
-from ragjury._diagnostics.fixes.indexing import add_index, fits_in_btree
+from ragjury._diagnostics.fixes.indexing import add_index, fits_in_btree, is_ordered
 from ragjury._diagnostics.fixes.script import Fix, with_fix
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check
@@ -15,8 +15,6 @@ _MIN_FULL_SCANS = 20
 # Each process of a parallel scan counts one, and by default there are three.
 _MAX_SCANS_PER_CALL = 3
 _MAX_NEW_INDEXES = 3
-# The categories of types that a B-tree can order: numbers, texts, times and enums.
-_ORDERED = "NSDTE"
 
 
 def missing_indexes(catalog: Catalog) -> list[Check]:
@@ -92,7 +90,7 @@ def _index_filters(
     candidates = [
         column
         for column in table.columns
-        if column.category in _ORDERED or column.type == "uuid"
+        if is_ordered(column)
         if column not in indexed and _calls_served(calls, [column])
         if column.category != "S" or fits_in_btree(catalog, table, column.sql)
     ]

@@ -1,5 +1,6 @@
 """Indexes that a foreign key lacks, or that are unused, doubled or broken."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -30,13 +31,18 @@ def _index_count(catalog: Catalog) -> int:
     return sum(len(table.indexes) for table in catalog.relations.values())
 
 
-def _index_key(catalog: Catalog, table: Table, parent: Table, foreign_key: Any) -> Fix | None:
+def _index_key(
+    catalog: Catalog, table: Table, parent: Table, foreign_key: Any, others: Sequence[Any]
+) -> Fix | None:
+    """The index for a foreign key. One that `others` of the table need too is the same for all."""
     ours = [column.sql for column in table.named(foreign_key.keys)]
     theirs = ", ".join(column.sql for column in parent.named(foreign_key.parent_keys))
     # The search that the server makes before it deletes a row of the parent.
     one = f"SELECT {theirs} FROM {parent.sql} LIMIT 1"
     search = f"SELECT count(*) FROM {table.sql} WHERE ({', '.join(ours)}) = ({one})"
-    index = add_index(catalog, table, ours)
+    needed = set(foreign_key.keys)
+    widest = max((key.keys for key in others if set(key.keys[: len(needed)]) == needed), key=len)
+    index = add_index(catalog, table, [column.sql for column in table.named(widest)])
     return index and index + Fix(query=search)
 
 
@@ -44,10 +50,14 @@ def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
     """Find foreign keys that no index serves."""
     findings = []
     foreign_keys = [constraint for constraint in catalog.constraints if constraint.kind == "f"]
+    unindexed: dict[int, list[Any]] = {}
     for key in foreign_keys:
-        table = catalog.relations[key.table_oid]
-        parent = catalog.relations[key.parent_oid]
-        if not any(serves_key(index, key) for index in table.indexes):
+        if not any(serves_key(index, key) for index in catalog.relations[key.table_oid].indexes):
+            unindexed.setdefault(key.table_oid, []).append(key)
+    for oid, keys in unindexed.items():
+        table = catalog.relations[oid]
+        for key in keys:
+            parent = catalog.relations[key.parent_oid]
             columns = [column.sql for column in table.named(key.keys)]
             findings.append(
                 with_fix(
@@ -61,7 +71,7 @@ def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
                         unit="row",
                         target="an index on the key",
                     ),
-                    _index_key(catalog, table, parent, key),
+                    _index_key(catalog, table, parent, key, keys),
                 )
             )
     detail = f"No foreign key lacks an index, of {len(foreign_keys):,} in all."
@@ -81,6 +91,8 @@ def unused_indexes(catalog: Catalog) -> list[Check]:
         for index in _top_level_indexes(table)
         if index.is_valid and not (index.scans or index.is_unique or index.is_needed)
         if not any(key.table_oid == table.oid and serves_key(index, key) for key in foreign_keys)
+        # The fix of `duplicate_indexes` leaves this one to serve the other's queries.
+        if not any(o.scans and not o.is_needed and _covers(index, o) for o in table.indexes)
     ]
     # After a restore or a reset, every index looks unused.
     is_telling = age_s >= catalog.thresholds.unused_after_days * 86_400
@@ -124,7 +136,8 @@ def _covers(kept: Index, other: Index) -> bool:
     if not (is_alike and kept.is_valid and set(other.included) <= {*kept.keys, *kept.included}):
         return False
     if kept.orderings == other.orderings:
-        return (kept.is_unique and kept.is_immediate) or not other.is_unique
+        is_as_strict = kept.is_immediate and kept.nulls_are_equal >= other.nulls_are_equal
+        return (kept.is_unique and is_as_strict) or not other.is_unique
     is_prefix = kept.orderings[: len(other.orderings)] == other.orderings
     return is_prefix and kept.method == "btree" and not other.is_unique
 
@@ -186,9 +199,18 @@ def invalid_indexes(catalog: Catalog) -> list[Check]:
 def _mend_invalid(catalog: Catalog, table: Table, index: Index) -> Fix:
     """Build the index again where that will work and is of use, and otherwise drop it."""
     if index.parent:  # a partition's cannot be dropped
+        above = catalog.relations[table.parent or 0]
+        if whole := next(
+            (i for i in above.indexes if i.oid == index.parent and not i.is_valid), None
+        ):
+            return Fix((f"It is a part of {whole.sql}, and is mended with that.",))
         return rebuild_index(catalog, table, index)
+    if index.is_partitioned and index.is_needed:
+        return Fix(("Add its constraint to each partition, and attach those indexes to it.",))
     if kept := next((other for other in table.indexes if _covers(other, index)), None):
         return drop_index(table, index, f"{kept.sql} serves every query that it would.")
+    if twin := _rebuilt_instead(catalog, table, index):
+        return drop_index(table, index, f"Once built, {twin.sql} serves every query that it would.")
     if cause := _why_unbuildable(catalog, table, index):
         again = f"Once that is mended, this builds it: {index.definition}."
         return drop_index(table, index, cause, *([again] if index.definition else []))
@@ -200,10 +222,22 @@ def _mend_invalid(catalog: Catalog, table: Table, index: Index) -> Fix:
     ]
     if not index.is_partitioned:
         return rebuild_index(catalog, table, index, replaces=redundant)
-    drops = [f"DROP INDEX {each.sql}" for each in (index, *redundant)]
+    drops = [f"DROP INDEX IF EXISTS {each.sql}" for each in (index, *redundant)]
     create = (index.definition or "").replace(f" ON ONLY {table.sql}", f" ON {table.sql}")
     note = "Queries on the table wait while the index is built on each partition."
     return Fix((note,), (*drops, create), tables=(table.sql,))
+
+
+def _rebuilt_instead(catalog: Catalog, table: Table, index: Index) -> Index | None:
+    """Another invalid index that makes this one needless, as each retry of a build leaves one."""
+    for other in _top_level_indexes(table):
+        if other is index or other.is_valid or not _covers(replace(other, is_valid=True), index):
+            continue
+        # Of two equal ones, the older is built.
+        is_preferred = other.oid < index.oid or not _covers(replace(index, is_valid=True), other)
+        if is_preferred and not _why_unbuildable(catalog, table, other):
+            return other
+    return None
 
 
 def _why_unbuildable(catalog: Catalog, table: Table, index: Index) -> str | None:
@@ -211,14 +245,14 @@ def _why_unbuildable(catalog: Catalog, table: Table, index: Index) -> str | None
     session = catalog.session
     if cause := catalog.obstacle(table):
         return f"It is not known whether a build would succeed. {cause}"
+    keys = [f"({key})" for key in index.keys_sql]
+    filled = [] if index.nulls_are_equal else [f"{key} IS NOT NULL" for key in keys]
+    where = " AND ".join([index.predicate or "true", *filled])
+    repeats = f"count(*) - count(DISTINCT ROW({', '.join(keys)}))"
+    sql = f"SELECT {repeats if index.is_unique else '0 * count(*)'} AS n"
+    sql += f" FROM {table.source(only=True)} WHERE {where}"
     try:
-        places = f"generate_series(1, {len(index.keys)}) AS n"
-        rows = session.read(f"SELECT pg_get_indexdef({index.oid}, n, false) AS key FROM {places}")
-        keys = [f"({row.key})" for row in rows]
-        filled = " AND ".join([index.predicate or "true", *(f"{k} IS NOT NULL" for k in keys)])
-        repeats = f"count(*) - count(DISTINCT ROW({', '.join(keys)}))"
-        sql = f"SELECT {repeats if index.is_unique else '0 * count(*)'} AS n FROM {table.source()}"
-        surplus = session.read(f"{sql} WHERE {filled}", catalog.thresholds.timeout_s)[0].n
+        surplus = session.read(sql, catalog.thresholds.timeout_s)[0].n
     except session.errors as error:
         if is_a_timeout(error):
             return None  # a build that fails leaves nothing behind

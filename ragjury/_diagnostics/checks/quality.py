@@ -10,7 +10,8 @@ from ragjury._diagnostics.catalog import Catalog, Column, Table
 from ragjury._diagnostics.checks.duplicates import duplicate_rate
 from ragjury._diagnostics.checks_file import TableRules
 from ragjury._diagnostics.findings import BLANK, sample_share
-from ragjury._diagnostics.fixes.deleting import delete_rows, vacuum_after
+from ragjury._diagnostics.fixes.changed_rows import may_be_null
+from ragjury._diagnostics.fixes.deleting import Rows, clear_values, delete_rows
 from ragjury._diagnostics.fixes.indexing import is_quick_to_index
 from ragjury._diagnostics.fixes.script import Fix, with_fix
 from ragjury._diagnostics.session import Unavailable, first_line, is_a_mistake
@@ -164,12 +165,10 @@ def _future(catalog: Catalog, name: str, subject: str, table: Table) -> Check:
 
     def fix(rows: int) -> Fix:
         advice = "Only you know the right dates, so correct them instead if you can."
-        if table.kind not in "rp" or not catalog.may_be_null(table, [column]):
-            return _removal(catalog, table, condition, advice, rows)
-        clear = f"UPDATE {table.sql} SET {column.sql} = NULL WHERE {condition}"
-        effect = f"This clears the date of {pluralize(rows, 'row')}."
-        cleared = Fix((advice, effect), (clear,), tables=(table.sql,))
-        return cleared + vacuum_after(catalog, [(table, rows)])
+        is_optional = table.kind in "rp" and may_be_null(catalog, table, column)
+        if is_optional and (clear := clear_values(catalog, Rows(table, condition), [column], rows)):
+            return Fix((advice, f"This clears the date of {pluralize(rows, 'row')}.")) + clear
+        return _removal(catalog, table, condition, advice, rows)
 
     what = "dated in the future"
     return _offenders(

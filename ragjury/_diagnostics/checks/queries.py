@@ -118,8 +118,12 @@ def _measure(catalog: Catalog, query: Query) -> list[Check]:
         worst, _ = scans[0]
         detail += f", most of them in the {worst['Node Type']} of {worst['Relation Name']}"
         large = [scans[0], *(s for s in scans[1:] if plans.examined(s[0]) > max_examined)]
+        fixes: list[Fix] = []
         for scan, above in large:
-            fix += index_for(catalog, scan, above) or Fix()
+            # Each partition of a table asks for the same index.
+            if (index := index_for(catalog, scan, above)) and index not in fixes:
+                fixes.append(index)
+        fix = sum(fixes, Fix())
     threshold_ms = thresholds.read_p95_ms if query.p95_ms is None else query.p95_ms
     more = ", without sending its many rows" if is_large else ""
     speed = latency("query_latency", query.name, times, threshold_ms, more)

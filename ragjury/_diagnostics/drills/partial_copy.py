@@ -45,15 +45,17 @@ def fill(copy: Copy, tables: Sequence[Table], while_waiting: Callable[[], None])
     except ProgramFailed as error:
         raise Unavailable(f"{error}.") from None
     with Session(copy.address) as session:
+        # First, since even our own DDL would fire an event trigger.
+        silenced = _cut_off(session)
         _add_broken_keys(source, session, tables)
         _require(copy, session, tables, errors)
         _add_invalid_indexes(copy, tables)
         _copy_sequences(source, session)
         _copy_settings(source, session)
+        oids = {table.oid for table in tables}
         for table in tables:
-            if table.parent is None:
-                session.run(f"VACUUM (ANALYZE) {table.sql}")
-        silenced = _cut_off(session)
+            if table.parent not in oids:
+                session.run_watched(f"VACUUM (ANALYZE) {table.sql}", while_waiting)
     return [table.sql for table in tables if table.sql in silenced]
 
 
@@ -118,9 +120,11 @@ def _copy_settings(source: Catalog, session: Session) -> None:
     """Give the copy the settings that its source has from ALTER DATABASE and ALTER ROLE."""
     database = session.run("SELECT quote_ident(current_database()) AS name")[0].name
     # Only a superuser may store a setting of an extension that is not loaded.
-    schema = source.extension_schema("vector")
+    schema = Catalog(session, source.thresholds).extension_schema("vector")
     load = f"SELECT '[1]'::{schema}.vector; " if schema else ""
     for setting in source.session.catalog("settings"):
+        if not schema and setting.name.startswith(("hnsw.", "ivfflat.")):
+            continue  # the role could not create pgvector, and the copied tables do without it
         # Where the source's role hides a setting of the database, the copy's must too.
         owner = f"DATABASE {database}"
         if setting.is_of_role:
@@ -135,15 +139,17 @@ def _copy_settings(source: Catalog, session: Session) -> None:
 def _cut_off(session: Session) -> set[str]:
     """Keep the copy from acting on anything else. Returns the tables whose triggers are now off.
 
-    A copied trigger that calls a web hook or a foreign table would do so for real.
+    A copied trigger or rule that calls a web hook, or drops a role, would do so for real.
     """
     (ways,) = session.catalog("ways_out")
     if not ways.reaches_out:
         return set()
-    for table in ways.tables_with_triggers:
-        session.run(f"ALTER TABLE {table} DISABLE TRIGGER USER")
     for trigger in ways.event_triggers:
         session.run(f"ALTER EVENT TRIGGER {trigger} DISABLE")
+    for table in ways.tables_with_triggers:
+        session.run(f"ALTER TABLE {table} DISABLE TRIGGER USER")
+    for table, rule in ways.rules:
+        session.run(f"ALTER TABLE {table} DISABLE RULE {rule}")
     for server in ways.servers:
         session.run(f"DROP SERVER {server} CASCADE")
-    return set(ways.tables_with_triggers)
+    return {*ways.tables_with_triggers, *(table for table, _ in ways.rules)}

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
@@ -73,7 +73,7 @@ def try_fix(
             before = diagnose_copy()
             progress(2, STAGES)
             began = time.perf_counter()
-            error = _apply(copy.address, check)
+            error = _apply(copy.address, check, lambda: progress(2, STAGES))
             seconds = time.perf_counter() - began
             progress(3, STAGES)
             after = None if error else diagnose_copy()
@@ -152,6 +152,8 @@ def _needs(catalog: Catalog, server: Address, file: ChecksFile, check: Check) ->
     if other := next((table for table in tables if table.kind == "m"), None):
         raise InputError(f"The fix cannot be tried, since {other.sql} is a materialized view.")
     tables = [table for table in tables if table.kind in "rp"]
+    if not tables:  # pg_dump would take that for all of them
+        raise InputError("The fix cannot be tried, since none of its tables can be copied.")
     if cause := catalog.obstacle(*tables):
         raise cause
     require_programs(catalog)
@@ -165,15 +167,16 @@ def _needs(catalog: Catalog, server: Address, file: ChecksFile, check: Check) ->
 
 
 def _read_by_rules(catalog: Catalog, file: ChecksFile, concerned: set[int]) -> list[Table]:
-    """The tables that the conditions on these tables' rows look into."""
+    """The tables that a rule's condition reads together with one of these."""
     tables = []
     for rule in file.tables:
         with suppress(InputError):  # its own checks say so
             table = catalog.table(rule.name)
-            if table.oid in concerned:
-                for name, condition in rule.forbid.items():
-                    query = Query(name=name, sql=f"SELECT FROM {table.sql} WHERE (\n{condition}\n)")
-                    tables += queries.tables_read(catalog, query)
+            for name, condition in rule.forbid.items():
+                query = Query(name=name, sql=f"SELECT FROM {table.sql} WHERE (\n{condition}\n)")
+                read = queries.tables_read(catalog, query)
+                if concerned & {each.oid for each in (table, *read)}:
+                    tables += read
     return tables
 
 
@@ -195,12 +198,12 @@ def _count_rows(copy: Address, copied: CopySize) -> dict[str, int]:
         }
 
 
-def _apply(copy: Address, check: Check) -> str | None:
+def _apply(copy: Address, check: Check, while_waiting: Callable[[], None]) -> str | None:
     """Run the fix on the copy. Returns the server's error, if there is one."""
     with Session(copy) as session:
         try:
             for step in check.steps or [check.fix or ""]:
-                session.run(step)
+                session.run_watched(step, while_waiting)
         except session.errors as error:
             return first_line(error)
     return None

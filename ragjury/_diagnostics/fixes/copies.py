@@ -1,9 +1,11 @@
 """The fix for duplicate rows: what refers to a copy is repointed to the row that stays."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ragjury._diagnostics.catalog import Catalog, Column, Index, Table
+from ragjury._diagnostics.fixes.changed_rows import breaks_a_check, changed_row
 from ragjury._diagnostics.fixes.deleting import (
     CASCADE,
     Deletion,
@@ -11,6 +13,7 @@ from ragjury._diagnostics.fixes.deleting import (
     RowSet,
     Unfixable,
     identity,
+    is_among,
     operator,
     prefixed,
     rows_of,
@@ -33,11 +36,18 @@ class _Reference(NamedTuple):
             for ours, equals, theirs in self.pairs
         )
 
+    def rows(self, also: str = "") -> Rows:
+        """The rows that refer to a copy `p`, and `also` meet a condition."""
+        where = " AND ".join(filter(None, (self.joined("p"), also)))
+        return Rows(self.table, f"EXISTS (SELECT FROM copies AS p WHERE {where})", only=True)
+
+    def values(self, copies: str) -> dict[Column, str]:
+        """What each column is repointed to."""
+        return {ours: f"{copies}.{prefixed('kept', theirs.sql)}" for ours, _, theirs in self.pairs}
+
     @property
     def update(self) -> str:
-        changes = ", ".join(
-            f"{ours.sql} = p.{prefixed('kept', theirs.sql)}" for ours, _, theirs in self.pairs
-        )
+        changes = ", ".join(f"{ours.sql} = {kept}" for ours, kept in self.values("p").items())
         return (
             f"UPDATE {self.table.without_children} AS t SET {changes}\n"
             f"  FROM copies AS p WHERE {self.joined('p')}"
@@ -72,21 +82,21 @@ def remove_copies(
         known = by_table.setdefault(reference.table.oid, [])
         if all(reference.pairs != other.pairs for other in known):
             known.append(reference)
+    every = [reference for references in by_table.values() for reference in references]
     try:
-        collided = [_drop_collisions(deletion, references) for references in by_table.values()]
+        for reference in every:
+            _require_repointable(catalog, deletion, reference)
+            if reference.table is table:
+                _require_no_new_copies(deletion, reference, key)
+        collided = [_drop_collisions(deletion, table, each) for each in by_table.values()]
+        deletion.statements += _updates(list(by_table.values()), at_once=bool(indirect))
+        deletion.touched |= {reference.table.oid: reference.table for reference in every}
+        deletion.delete_unreferred(table, "copies")
     except Unfixable as reason:
         return Fix((str(reason),))
-    deletion.statements += _updates(list(by_table.values()), at_once=bool(indirect))
-    deletion.touched |= {oid: references[0].table for oid, references in by_table.items()}
-    deletion.delete_unreferred(table, "copies")
 
     notes = [advice]
-    referring = [
-        Rows(each.table, f"EXISTS (SELECT FROM copies AS p WHERE {each.joined('p')})", only=True)
-        for references in by_table.values()
-        for each in references
-    ]
-    if repointed := deletion.counts(referring):
+    if repointed := deletion.counts(reference.rows() for reference in every):
         notes.append(f"First it repoints {rows_of(repointed)} from a copy to the row that stays.")
         if any(collided):
             notes.append("Any of those that would then break a unique key goes instead.")
@@ -150,52 +160,101 @@ def _references_through(
         yield from _references_through(catalog, further, path)
 
 
-def _drop_collisions(deletion: Deletion, references: Sequence[_Reference]) -> bool:
+def _require_repointable(catalog: Catalog, deletion: Deletion, reference: _Reference) -> None:
+    """Stop if repointing would fail, or would lose a reference."""
+    table = reference.table
+    values = reference.values("p")
+    if generated := next((column for column in values if column.is_generated), None):
+        raise Unfixable(f"{table.sql}.{generated.sql} is generated, and cannot be repointed")
+    lost = [f"{values[ours]} IS NULL" for ours, _, kept in reference.pairs if not kept.is_required]
+    if lost and deletion.has_any(reference.rows(f"({' OR '.join(lost)})")):
+        raise Unfixable(f"{table.sql} refers to a copy by a key that the row which stays lacks")
+    breaks = breaks_a_check(catalog, table, values)
+    if breaks and deletion.has_any(reference.rows(breaks)):
+        raise Unfixable(f"repointing the rows of {table.sql} would break a check on them")
+    for index in table.indexes:
+        if index.is_exclusion and _uses(index, values) and deletion.has_any(reference.rows()):
+            raise Unfixable(f"repointed rows of {table.sql} may conflict under {index.sql}")
+
+
+def _require_no_new_copies(deletion: Deletion, own: _Reference, key: Sequence[str]) -> None:
+    """Stop if the duplicated table cannot be mended in one go, as its rows refer to each other."""
+    deletion.require_key(own.rows())
+    if any(ours.sql in key for ours, _, _ in own.pairs) and deletion.has_any(own.rows()):
+        raise Unfixable("the key refers to other rows of the table, so repointing makes new copies")
+
+
+def _uses(index: Index, columns: Iterable[Column]) -> bool:
+    """Whether a change to these columns can change a row's entry in the index."""
+    sql = " ".join([*index.keys_sql, index.predicate or ""])
+    return any(
+        column.number in index.keys or re.search(rf"(?<!\w){re.escape(column.sql)}(?!\w)", sql)
+        for column in columns
+    )
+
+
+def _drop_collisions(
+    deletion: Deletion, duplicated: Table, references: Sequence[_Reference]
+) -> bool:
     """Delete the rows that repointing would make duplicates under a unique key of their own.
 
     Returns whether their table has such a key.
     """
     table = references[0].table
-    changing = {ours.number for reference in references for ours, _, _ in reference.pairs}
-    unique = [
-        index
-        for index in table.indexes
-        if index.is_unique and not index.expressions and changing & set(index.keys)
-    ]
-    for index in unique:
-        deletion.delete(table, deletion.set_aside(_collisions(deletion, references, index)))
-    return bool(unique)
+    changing = [ours for reference in references for ours, _, _ in reference.pairs]
+    gone: list[str] = []
+    for index in table.indexes:
+        if not (index.is_unique and index.is_valid and _uses(index, changing)):
+            continue
+        if table.is_locked:
+            raise Unfixable(f"another session locks {table.sql}, so its keys cannot be read")
+        collisions = _collisions(deletion, references, index, gone)
+        if table is not duplicated:
+            gone.append(deletion.set_aside(collisions))
+            deletion.delete(table, gone[-1], (duplicated.oid,))
+        # These rows are no copies, so none of them may go.
+        elif deletion.has_any(Rows(table, is_among(table, collisions.name)), collisions):
+            raise Unfixable(f"repointing would break the unique key {index.sql}")
+    return bool(gone)
 
 
-def _collisions(deletion: Deletion, references: Sequence[_Reference], index: Index) -> RowSet:
+def _collisions(
+    deletion: Deletion, references: Sequence[_Reference], index: Index, gone: Sequence[str]
+) -> RowSet:
+    """The surplus rows under one unique index, of those that are not in a set that is `gone`."""
     table = references[0].table
     aliases = [f"p{n}" for n in range(1, len(references) + 1)]
-    repointed = {
-        ours.number: f"coalesce({alias}.{prefixed('kept', theirs.sql)}, t.{ours.sql})"
-        for alias, reference in zip(aliases, references, strict=True)
-        for ours, _, theirs in reference.pairs
-    }
-    columns = table.named(index.keys)
-    key = ", ".join(repointed.get(column.number, f"t.{column.sql}") for column in columns)
+    joins = []
+    repointed = {}
+    for alias, reference in zip(aliases, references, strict=True):
+        joins.append(f"LEFT JOIN copies AS {alias} ON {reference.joined(alias)}")
+        for ours, kept in reference.values(alias).items():
+            repointed[ours] = f"coalesce({kept}, t.{ours.sql})"
+    # In a scope of their own, the index's keys and condition see the row as it will be.
+    keys = {f"key_{n}": key for n, key in enumerate(index.keys_sql, 1)}
+    cells = ", ".join(f"{key} AS {name}" for name, key in keys.items())
+    where = f" WHERE {index.predicate}" if index.predicate else ""
+    row = changed_row(table, repointed, cells + where)
+    joins.append(f"CROSS JOIN LATERAL (SELECT {cells}\n      FROM {row}{where}) AS entry")
+    bound = [] if index.nulls_are_equal else [f"entry.{name} IS NOT NULL" for name in keys]
+    bound += [f"NOT EXISTS (SELECT FROM {rows} AS g WHERE {_same_row(table)})" for rows in gone]
+    joins += [f"WHERE {' AND '.join(bound)}"] if bound else []
     # A row that needs no repointing has no place among the copies, and is the one that stays.
     order = [f"{alias}.place NULLS FIRST" for alias in aliases]
     order += [f"t.{column}" for column in identity(table)]
-    joins = "".join(
-        f"\n    LEFT JOIN copies AS {alias} ON {reference.joined(alias)}"
-        for alias, reference in zip(aliases, references, strict=True)
-    )
-    bound = [f"t.{column.sql} IS NOT NULL" for column in columns if not column.is_required]
-    bound += [index.predicate] if index.predicate else []
+    key = ", ".join(f"entry.{name}" for name in keys)
     return RowSet(
         "collisions",
         f"SELECT * FROM (\n  {deletion.selecting(table)},\n"
         f"         row_number() OVER (PARTITION BY {key} ORDER BY {', '.join(order)}) AS place",
         table,
-        joins
-        + (f"\n   WHERE {' AND '.join(bound)}" if bound else "")
-        + "\n  ) AS ranked WHERE place > 1",
+        "".join(f"\n    {line}" for line in joins) + "\n  ) AS ranked WHERE place > 1",
         only=True,
     )
+
+
+def _same_row(table: Table) -> str:
+    return " AND ".join(f"g.{prefixed('old', column)} = t.{column}" for column in identity(table))
 
 
 def _updates(by_table: Sequence[Sequence[_Reference]], *, at_once: bool) -> list[str]:

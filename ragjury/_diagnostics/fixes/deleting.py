@@ -1,18 +1,27 @@
 """Fixes that delete rows. They see to the rows that refer to those, and count all that goes."""
 
+import hashlib
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ragjury._diagnostics.catalog import Catalog, Table, unquoted
-from ragjury._diagnostics.fixes.indexing import add_index, serves_key, writes_wait
+from ragjury._diagnostics.catalog import Catalog, Column, Table, unquoted
+from ragjury._diagnostics.fixes.changed_rows import (
+    breaks_a_check,
+    columns_to_clear,
+    nulls,
+    seeing_every_row,
+)
+from ragjury._diagnostics.fixes.indexing import MAX_NAME_BYTES, add_index, serves_key, writes_wait
 from ragjury._diagnostics.fixes.script import Fix
 from ragjury._diagnostics.session import spelt
 from ragjury._formatting import pluralize
 
 # The values of pg_constraint.confdeltype and confupdtype.
 CASCADE = "c"
-_SETS_A_VALUE = ("n", "d")
+_SET_NULL = "n"
+_SET_DEFAULT = "d"
 # From these on, the check `dead_rows` would warn after the fix.
 _MANY_ROWS = 1_000
 _LARGE_SHARE = 0.2
@@ -22,6 +31,9 @@ _FEW_ROWS = 10
 
 class Unfixable(Exception):
     """No SQL can be trusted to mend it. The message says why, in a sentence."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"No fix is offered, since {reason}.")
 
 
 class Rows(NamedTuple):
@@ -53,7 +65,10 @@ class RowSet(NamedTuple):
 
 def prefixed(prefix: str, column: str) -> str:
     """The name under which a row set holds a column, given as SQL spells it."""
-    return spelt(f"{prefix}_{unquoted(column)}")
+    name = f"{prefix}_{unquoted(column)}"
+    if len(name.encode()) > MAX_NAME_BYTES:  # the server would cut it, perhaps to another's name
+        name = f"{prefix}_{hashlib.sha256(column.encode()).hexdigest()[:8]}"
+    return spelt(name)
 
 
 def identity(table: Table) -> list[str]:
@@ -61,6 +76,13 @@ def identity(table: Table) -> list[str]:
     if table.key and not table.has_heirs:
         return [column.sql for column in table.key]
     return ["tableoid", "ctid"]
+
+
+def is_among(table: Table, rows: str) -> str:
+    """The condition that the row `t` is in a set of the table's rows."""
+    columns = identity(table)
+    ours = _row(f"t.{column}" for column in columns)
+    return f"{ours} IN (SELECT {', '.join(prefixed('old', c) for c in columns)} FROM {rows})"
 
 
 def operator(printed: str) -> str:
@@ -106,14 +128,17 @@ class Deletion:
 
     def delete_unreferred(self, table: Table, rows: str) -> None:
         """Delete the rows of a set, to which nothing refers any more."""
-        columns = identity(table)
-        ours = _row(f"t.{column}" for column in columns)
-        theirs = ", ".join(prefixed("old", column) for column in columns)
-        self.delete_where(table, f"{ours} IN (SELECT {theirs} FROM {rows})")
+        self.delete_where(table, is_among(table, rows))
 
     def delete_where(
         self, table: Table, condition: str, *, alias: str = "t", only: bool = False
     ) -> None:
+        for other in _sharing_rows(self._catalog, table, only=only):
+            if self._catalog.references_to(other):
+                raise Unfixable(
+                    f"the foreign keys to {other.sql} do not cover just the rows of {table.sql} "
+                    "and of the tables below it"
+                )
         name = table.without_children if only else table.sql
         self.statements.append(f"DELETE FROM {name} AS {alias}\n  WHERE {condition}")
         self._deleted.append(Rows(table, condition, alias, only))
@@ -131,38 +156,55 @@ class Deletion:
         refers = f"EXISTS (SELECT FROM {rows} AS p WHERE {joined})"
         referring = Rows(child, refers, only=True)
         self.touched[child.oid] = child
-        is_optional = self._catalog.may_be_null(child, columns)
-        if key.on_delete in _SETS_A_VALUE:
+        optional = self.clearable(columns_to_clear(self._catalog, key), referring)
+        if key.on_delete in (_SET_NULL, _SET_DEFAULT):
+            if _is_cleared_by_the_server(key, columns, optional):
+                self._cleared.append(referring)
+            elif self.has_any(referring):
+                raise Unfixable(
+                    f"the key {key.sql} would set rows of {child.sql} to a default, or to a "
+                    "NULL that they may not hold"
+                )
+        elif optional and key.on_delete != CASCADE:
+            if child.oid in path:
+                self.require_key(referring)
+            self.statements.append(clearing(referring, optional))
             self._cleared.append(referring)
-        elif is_optional and key.on_delete != CASCADE:
-            nulls = ", ".join(f"{column.sql} = NULL" for column in columns)
-            self.statements.append(
-                f"UPDATE {child.without_children} AS t SET {nulls}\n  WHERE {refers}"
-            )
-            self._cleared.append(referring)
-        elif not self._catalog.references_to(child) or self._count([referring]) == 0:
+        elif not self._catalog.references_to(child) or not self.has_any(referring):
             self.delete_where(child, refers, only=True)
         elif child.oid in path:
-            raise Unfixable(
-                f"No fix is offered, since rows of {child.sql} refer to these in a chain whose "
-                "end is not known."
-            )
+            raise Unfixable(f"rows of {child.sql} refer to these in a chain whose end is not known")
         else:
             tail = f"\n   WHERE {refers}"
             doomed = RowSet("to_delete", self.selecting(child), child, tail, only=True)
             self.delete(child, self.set_aside(doomed), path)
 
-    def _count(self, affected: Sequence[Rows]) -> int | None:
+    def clearable(self, columns: list[Column], rows: Rows) -> list[Column]:
+        """The columns, or none if a check is known to refuse NULL in them for one of these rows."""
+        breaks = breaks_a_check(self._catalog, rows.table, nulls(columns))
+        refused = rows._replace(condition=f"({rows.condition}) AND {breaks}")
+        return [] if breaks and self._count([refused]) else columns
+
+    def require_key(self, updated: Rows) -> None:
+        """Stop if an update would move rows of a set that knows them only by their place."""
+        if "ctid" in identity(updated.table) and self.has_any(updated):
+            raise Unfixable(f"rows of {updated.table.sql} refer to each other, and it has no key")
+
+    def has_any(self, rows: Rows, *more_sets: RowSet) -> bool:
+        """Whether there are such rows, or may be. `more_sets` are not part of the fix."""
+        return self._count([rows], *more_sets) != 0
+
+    def _count(self, affected: Sequence[Rows], *more_sets: RowSet) -> int | None:
         """How many different rows these are now, or `None` if that cannot be read."""
-        sets = ", ".join(f"{s.name} AS ({s.query(for_counting=True)}\n)" for s in self._sets)
         each = (
             f"SELECT {rows.alias}.tableoid, {rows.alias}.ctid "
             f"FROM {rows.table.source(alias=rows.alias, only=rows.only)} WHERE {rows.condition}"
             for rows in affected
         )
         sql = f"SELECT count(*) AS n FROM ({' UNION '.join(each)}) AS affected"
-        if sets:
-            sql = f"WITH {sets} {sql}"
+        if sets := _sets_read(sql, [*self._sets, *more_sets]):
+            queries = (f"{rows.name} AS ({rows.query(for_counting=True)}\n)" for rows in sets)
+            sql = f"WITH {', '.join(queries)} {sql}"
         session = self._catalog.session
         try:
             return int(session.read(sql, self._catalog.thresholds.timeout_s)[0].n)
@@ -217,7 +259,61 @@ class Deletion:
         tables = tuple(touched.sql for touched in self.touched.values())
         fix = Fix(notes, tuple(statements), tables=tables, deleted_rows=deleted)
         changes = ((each, changed[each.sql]) for each in self.touched.values())
-        return fix + vacuum_after(self._catalog, changes)
+        return seeing_every_row(self._catalog) + fix + vacuum_after(self._catalog, changes)
+
+
+def _sets_read(sql: str, sets: Sequence[RowSet]) -> list[RowSet]:
+    """The sets that SQL reads, directly or not. The server need not parse hundreds of others."""
+    words = set(re.findall(r"\w+", sql))
+    read = []
+    for rows in reversed(sets):  # each reads only earlier ones
+        if rows.name in words:
+            read.append(rows)
+            words.update(re.findall(r"\w+", rows.tail))
+    return read[::-1]
+
+
+def _sharing_rows(catalog: Catalog, table: Table, *, only: bool) -> Iterator[Table]:
+    """The tables whose foreign keys bind some, but not just all, of the rows of this one."""
+    above = table
+    while above.parent in catalog.relations:
+        above = catalog.relations[above.parent or 0]
+        yield above
+    if table.kind == "r":
+        if only:
+            return
+        if table.children:  # no key that refers to it binds its heirs' rows
+            yield table
+    below = list(table.children)
+    while below:
+        if child := catalog.relations.get(below.pop()):
+            yield child
+            below += child.children
+
+
+def _is_cleared_by_the_server(key: Any, columns: list[Column], optional: list[Column]) -> bool:
+    """Whether ON DELETE SET NULL or SET DEFAULT ends in NULLs that the columns may hold."""
+    # Since PostgreSQL 15, the action can name some of the columns.
+    action = key.definition.partition(" ON DELETE SET ")[2]
+    named = action.partition("(")[2].rpartition(")")[0].split(", ")
+    changed = [column for column in columns if column.sql in named] or columns
+    has_default = key.on_delete == _SET_DEFAULT and any(column.has_default for column in changed)
+    return set(changed) <= set(optional) and not has_default
+
+
+def clearing(rows: Rows, columns: Sequence[Column]) -> str:
+    """The statement that sets these columns of the rows to NULL."""
+    name = rows.table.without_children if rows.only else rows.table.sql
+    changes = ", ".join(f"{column.sql} = NULL" for column in columns)
+    return f"UPDATE {name} AS {rows.alias} SET {changes}\n  WHERE {rows.condition}"
+
+
+def clear_values(catalog: Catalog, rows: Rows, columns: list[Column], count: int) -> Fix | None:
+    """The fix that sets these columns of `count` rows to NULL, unless the table refuses that."""
+    if not Deletion(catalog).clearable(columns, rows):
+        return None
+    clear = Fix(statements=(clearing(rows, columns),), tables=(rows.table.sql,))
+    return seeing_every_row(catalog) + clear + vacuum_after(catalog, [(rows.table, count)])
 
 
 def vacuum_after(catalog: Catalog, changes: Iterable[tuple[Table, int]]) -> Fix:

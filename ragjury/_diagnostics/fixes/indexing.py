@@ -5,18 +5,23 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ragjury._diagnostics.catalog import Catalog, Index, Table
+from ragjury._diagnostics.catalog import Catalog, Column, Index, Table
 from ragjury._diagnostics.fixes.script import LOCK_TIMEOUT, Fix, do_block
 from ragjury._diagnostics.session import spelt
 
 # Up to these sizes a build takes seconds. That is worth the safety of one transaction.
 _QUICK_BYTES = 64 * 2**20
 _QUICK_HNSW_ROWS = 20_000
-_MAX_NAME_BYTES = 63
+MAX_NAME_BYTES = 63
 # A B-tree refuses an entry of over 2,704 bytes.
 _MAX_KEY_BYTES = 2_000
-# What the server adds when it prints a definition: casts of text, schemas and brackets.
-_PRINTED_ONLY = re.compile(r"::(text|regconfig|character varying)\b|\w+\.(?=\w)|[\s()]")
+# The categories of types that a B-tree can order: numbers, texts, times and enums.
+_ORDERED = "NSDTE"
+# What the server adds when it prints a definition: casts of text, schemas and brackets. Quoted
+# values and names are matched first, so that they can be kept as they are.
+_PRINTED_ONLY = re.compile(
+    r"""('[^']*'|"[^"]*")|::(?:text|regconfig|character varying)\b|\w+\.(?=\w)|[\s()]"""
+)
 
 
 def writes_wait(table: Table) -> str:
@@ -43,11 +48,19 @@ def serves_key(index: Index, foreign_key: Any) -> bool:
     return bool(index.is_valid and is_whole and (leads or narrows))
 
 
-def fits_in_btree(catalog: Catalog, table: Table, value: str) -> bool:
-    """Whether every value of this expression is short enough for a B-tree, as far as is known."""
+def is_ordered(column: Column) -> bool:
+    """Whether the column's type is of a kind that every B-tree takes."""
+    return column.category in _ORDERED or column.type == "uuid"
+
+
+def fits_in_btree(catalog: Catalog, table: Table, value: str, *, keys: int = 1) -> bool:
+    """Whether this expression is always short enough for a B-tree, as far as is known.
+
+    It shares an entry's room with the index's other `keys`.
+    """
     sql = (
         f"SELECT FROM {table.source()} "
-        f"WHERE octet_length(({value})::text) > {_MAX_KEY_BYTES} LIMIT 1"
+        f"WHERE octet_length(({value})::text) > {_MAX_KEY_BYTES // keys} LIMIT 1"
     )
     try:
         return not catalog.session.read(sql, catalog.thresholds.timeout_s)
@@ -129,20 +142,25 @@ def _finish(catalog: Catalog, index: str, afterwards: Sequence[str]) -> str:
     return do_block("\n".join([*lines, "  END IF;"]))
 
 
+def _comparable(sql: str) -> str:
+    return _PRINTED_ONLY.sub(lambda part: part[1] or "", sql)
+
+
 def _shape(index: Index) -> str:
     """An index's method, keys and condition, in a form that can be compared."""
     printed = f"USING {(index.definition or '').rpartition(' USING ')[2]}"
-    return _PRINTED_ONLY.sub("", re.sub(r" WITH \([^()]*\)", "", printed))
+    return _comparable(re.sub(r" WITH \([^()]*\)", "", printed))
 
 
 def _has_shape(index: Index, shape: str) -> bool:
-    return _shape(index) == _PRINTED_ONLY.sub("", shape)
+    return _shape(index) == _comparable(shape)
 
 
 def _begins_with(index: Index, keys: Sequence[str]) -> bool:
     """Whether this index serves every query that a B-tree on these keys would."""
-    start = _PRINTED_ONLY.sub("", f"USING btree {', '.join(keys)},")
-    return not index.condition and _shape(index).startswith(start)
+    start = re.escape(_comparable(f"USING btree {', '.join(keys)}"))
+    is_start = re.match(rf"{start}(,|INCLUDE|NULLSNOTDISTINCT)", _shape(index))
+    return bool(is_start) and not index.condition
 
 
 def _is_prefix(index: Index, keys: Sequence[str]) -> bool:
@@ -164,8 +182,13 @@ def _free_name(catalog: Catalog, table: Table, keys: Sequence[str], shape: str, 
         for name in (other.name, *(index.name for index in other.indexes))
     }
     name = f"{stem}_{end}"
-    digest = table.sql + shape
-    while name in taken or len(name.encode()) > _MAX_NAME_BYTES:
+    meant = digest = table.sql + shape
+    # Under IF NOT EXISTS, the second of two suggestions with one name would do nothing.
+    while (
+        name in taken
+        or len(name.encode()) > MAX_NAME_BYTES
+        or catalog.suggested_indexes.setdefault((table.schema, name), meant) != meant
+    ):
         digest = hashlib.sha256(digest.encode()).hexdigest()[:6]
         name = f"{stem.encode()[:50].decode(errors='ignore')}_{digest}_{end}"
     return spelt(name)

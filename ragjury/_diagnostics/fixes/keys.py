@@ -24,10 +24,11 @@ def add_key(catalog: Catalog, table: Table) -> Fix:
     ids = [column for column in table.columns if column.name == "id"]
     if ids and _tell_rows_apart(catalog, table, ids):
         drops = (
-            f"DROP INDEX {index.sql}"
+            f"DROP INDEX IF EXISTS {index.sql}"
             for index in plain
-            if index.method == "btree" and index.keys == [ids[0].number]
-            if not (index.is_needed or index.included)
+            # One with an operator class or a collation of its own serves other queries.
+            if " USING btree (id)" in (index.definition or "")
+            if not index.is_needed and set(index.included) <= set(index.keys)
         )
         return Fix((waits,), (f"{alter} ADD PRIMARY KEY (id)", *drops), tables=(table.sql,))
 

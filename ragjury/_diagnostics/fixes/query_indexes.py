@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ragjury._diagnostics import plans
 from ragjury._diagnostics.catalog import Catalog, Column, Table
-from ragjury._diagnostics.fixes.indexing import add_index, fits_in_btree
+from ragjury._diagnostics.fixes.indexing import add_index, fits_in_btree, is_ordered
 from ragjury._diagnostics.fixes.script import Fix
 from ragjury._diagnostics.rag.indexes import index_for_order
 
@@ -61,8 +61,16 @@ def _build(catalog: Catalog, table: Table, index: _Wanted) -> Fix | None:
 
 
 def _mention(column: Column) -> str:
-    """A column as a verbose plan prints it: after its table's alias, and perhaps cast."""
-    return rf"(?:\w+|\"[^\"]+\")\.{re.escape(column.sql)}(?:\)::[\w ]+?)?"
+    """A column as a verbose plan prints it: after its table's alias, and perhaps cast.
+
+    Only the casts that the server adds to a text or a domain leave an index of use.
+    """
+    cast = ""
+    if column.category == "S":
+        cast = r"(?:\)::(?:text|bpchar|citext))?"
+    elif "." in column.type_sql and column.category != "E":
+        cast = r"(?:\)::[\w ]+?)?"
+    return rf"(?:\w+|\"[^\"]+\")\.{re.escape(column.sql)}{cast}"
 
 
 def _for_filter(catalog: Catalog, table: Table, condition: str) -> list[_Wanted]:
@@ -77,8 +85,12 @@ def _for_filter(catalog: Catalog, table: Table, condition: str) -> list[_Wanted]
             equal.append(f"({column.sql} ->> {field[1]})")
         elif folded := re.search(rf"\b(lower|upper)\(\(?{name}\) = ", condition):
             equal.append(f"{folded[1]}({column.sql})")
-        elif re.search(rf"{name} (= |IS NULL)", condition):
+        elif re.search(rf"{name} = ", condition):
             equal.append(column.sql)
+        elif re.search(rf"{name} IS NULL", condition):
+            # No B-tree takes json or a long vector, and no hash index finds NULLs.
+            is_plain = is_ordered(column) and fits_in_btree(catalog, table, column.sql)
+            equal.append(column.sql if is_plain else f"({column.sql} IS NULL)")
         elif re.search(rf"{name} [<>]=? ", condition):
             ranged.append(column.sql)
     # A hash index holds only a digest, so no value is too long for it.

@@ -65,7 +65,7 @@ def explanation(trial: Trial) -> str:
         case Outcome.WITHOUT_TRIGGERS:
             return (
                 f"{ran} and the check passed, but without the tables' triggers. They were off in "
-                "the copy, since this database has an extension that lets them act on others."
+                "the copy, since in this database they could act on the server or on other systems."
             )
         case Outcome.NOT_REPRODUCED if trial.before is None:
             return f"{ran}, but the checks as they are set up now do not look at this."
