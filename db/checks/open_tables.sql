@@ -11,6 +11,9 @@ WITH RECURSIVE reachable AS (
      WHERE c.oid = ANY (%(tables)s::oid[])
        AND has_schema_privilege(r.oid, c.relnamespace, 'USAGE')
        AND (x.reads OR x.writes)
+       -- Supabase's own services make these grants and need them, and its API does not serve them.
+       AND NOT (c.relnamespace::regnamespace::text IN ('realtime', 'supabase_functions')
+                AND starts_with(c.relowner::regrole::text, 'supabase_'))
 ), logins AS MATERIALIZED (
     SELECT api.oid AS role, g.oid
       FROM pg_roles api

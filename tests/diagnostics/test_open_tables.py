@@ -15,7 +15,7 @@ def statuses(database):
 
 
 def test_only_what_row_security_does_not_guard_is_open(user_db):
-    owner = f"owner_{uuid4().hex}"
+    owner = f"supabase_{uuid4().hex}"
     user_db.sql(
         f"""{SUPABASE} CREATE ROLE {owner};
         CREATE TABLE plain (id int);
@@ -23,6 +23,8 @@ def test_only_what_row_security_does_not_guard_is_open(user_db):
         CREATE TABLE closed (id int); REVOKE ALL ON closed FROM anon, authenticated;
         CREATE TABLE its_own (id int); ALTER TABLE its_own ENABLE ROW LEVEL SECURITY, OWNER TO anon;
         CREATE SCHEMA private; CREATE TABLE private.unreachable (id int); GRANT ALL ON private.unreachable TO anon;
+        CREATE SCHEMA realtime; CREATE TABLE realtime.subscription (id int); GRANT USAGE ON SCHEMA realtime TO anon;
+        GRANT SELECT ON realtime.subscription TO anon; ALTER TABLE realtime.subscription OWNER TO {owner};
         CREATE VIEW private.inner_view AS TABLE guarded; CREATE VIEW bypasses AS TABLE private.inner_view;
         CREATE VIEW publishes AS TABLE closed; CREATE VIEW constant AS SELECT 1;
         CREATE VIEW bound AS TABLE guarded; GRANT SELECT ON guarded TO {owner}; ALTER VIEW bound OWNER TO {owner};
