@@ -22,5 +22,6 @@ def test_each_vector_index_has_a_curve_with_its_current_and_recommended_value(
         (chosen,) = [point for point in check.curve if point["is_recommended"]]
         chart = main_of(page).locator(".js-plotly-plot", has_text=f"by {current['setting']}")
         expect(chart.locator(".textpoint")).to_have_text([str(p["value"]) for p in check.curve])
-        expect(chart).to_contain_text(f"current: {current['value']}")
+        both = ", recommended" if chosen is current else ""
+        expect(chart).to_contain_text(f"current{both}: {current['value']}")
         expect(chart).to_contain_text(f"recommended: {chosen['value']}")

@@ -11,7 +11,7 @@ from ragjury._diagnostics.session import spelt
 
 # Up to these sizes a build takes seconds. That is worth the safety of one transaction.
 _QUICK_BYTES = 64 * 2**20
-_QUICK_HNSW_ROWS = 20_000
+_QUICK_HNSW_ROWS = 10_000
 MAX_NAME_BYTES = 63
 # A B-tree refuses an entry of over 2,704 bytes.
 _MAX_KEY_BYTES = 2_000
