@@ -149,6 +149,12 @@ def unquoted(name: str) -> str:
     return name[1:-1].replace('""', '"') if is_quoted else name
 
 
+def mentions(sql: str, name: str) -> bool:
+    """Whether SQL has this name in it as a whole word, in any letter case."""
+    as_written = re.escape(name.replace('"', '""'))
+    return re.search(rf"(?<!\w){as_written}(?!\w)", sql, re.IGNORECASE) is not None
+
+
 class Catalog:
     """What the checks know of a database: its session, thresholds, tables and constraints."""
 
@@ -233,6 +239,15 @@ class Catalog:
             if constraint.kind == "f":
                 by_parent.setdefault(constraint.parent_oid, []).append(constraint)
         return by_parent
+
+    def functions_on(self, tables: Iterable[Table]) -> list[Any]:
+        """The rows of `functions.sql` whose body names one of these tables."""
+        names = [table.name for table in tables]
+        return [f for f in self.functions if any(mentions(f.body, name) for name in names)]
+
+    @cached_property
+    def functions(self) -> list[Any]:
+        return self.session.catalog("functions")
 
     def extension_schema(self, name: str) -> str | None:
         """The schema of an extension, as SQL spells it, or `None` if that is not installed."""

@@ -44,7 +44,7 @@ class Check:
             recall, low, high, p50, p95, queries, is_current, is_recommended, held_out`. The last
             has the recommended value's figures on other queries than those that chose it.
         trial_query: A query that the finding slows, for a trial to time.
-        is_proven: Whether the latest trial of this very `fix` on a copy proved it.
+        trial_outcome: How the latest trial of this very `fix` on a copy ended, such as "proven".
         setup: For a check that is unavailable, the part of the set-up that would let it run.
         is_accepted: Whether it passes only because the checks file accepts the finding.
     """
@@ -67,7 +67,7 @@ class Check:
     trial_tables: list[str] = field(default_factory=list)
     curve: list[dict[str, Any]] = field(default_factory=list)
     trial_query: str | None = None
-    is_proven: bool = False
+    trial_outcome: str | None = None
     setup: SetupPart | None = None
     is_accepted: bool = False
 

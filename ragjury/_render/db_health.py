@@ -7,6 +7,7 @@ from typing import Any
 
 from rich.console import RenderableType
 
+from ragjury._features.db_health import Outcome
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import (
     Check,
@@ -147,8 +148,12 @@ def _finding(check: Check) -> Iterator[RenderableType]:
     yield plain(indent("\n".join([*lines, *plan_lines(check.plan)]), "  "))
     if check.curve:
         yield _curve_table(check)
-    if check.is_proven:
+    if check.trial_outcome == Outcome.PROVEN:
         yield plain("  This fix has been proven on a copy.", "green")
+    elif check.trial_outcome:
+        yield plain(
+            f"  This fix was tried on a copy, and not proven: {check.trial_outcome}.", "red"
+        )
     if check.fix:
         # Not indented, since a line of it may be inside a quoted text.
         yield line(check.fix)

@@ -10,10 +10,12 @@ from tests.support.database_under_test import findings, named, only_check
 from tests.support.faults import operations, rag, tables
 from tests.support.faults.tables import (
     DOCUMENTS,
+    NARROW,
     PAPERS,
     PARTITIONED,
     REFERRERS,
     REFUSAL,
+    SEARCH_FUNCTION,
     UNIQUE_URL,
     invalid,
     rule,
@@ -214,6 +216,8 @@ def test_a_fix_that_fails_halfway_changes_nothing(user_db):
 @pytest.mark.parametrize(
     ("name", "fault", "checks", "advice"),
     [
+        ("duplicate_rate", f"{PAPERS} UPDATE p SET url = 'N/A' WHERE url = 'u'", UNIQUE_URL, "stand for a missing value"),
+        ("narrow_foreign_keys", NARROW + SEARCH_FUNCTION.format("paper"), "", "public.search() returns paper as integer"),
         ("required_values", PAPERS, rule("required = ['day']"), "most of the table"),
         ("duplicate_rate", f"{PAPERS} CREATE VIEW v AS TABLE p", "[[tables]]\nname = 'v'\nunique = ['url']", "is made from"),
         ("tables_without_key", "CREATE TABLE p (a int) PARTITION BY RANGE (a)", "", "for you to choose"),
@@ -280,3 +284,31 @@ def test_no_index_is_suggested_that_would_not_be_used(user_db, where):
     diagnosis = user_db.diagnose(timing(f"SELECT max(meta::text) FROM d WHERE {where}"))
     check = only_check(diagnosis, "query_plan")
     assert (check.status, check.fix) == ("warn", None)
+
+
+def test_what_refers_to_a_copys_chunk_moves_to_the_chunk_that_stays(user_db):
+    user_db.sql(
+        f"""{PAPERS} UPDATE p SET title = 'v2' WHERE id = 3;
+            CREATE TABLE chunks (id int PRIMARY KEY, paper int NOT NULL REFERENCES p, n int, UNIQUE (paper, n));
+            INSERT INTO chunks VALUES (11, 1, 1), (21, 2, 1), (22, 2, 2), (32, 3, 2);
+            CREATE TABLE vectors (chunk int PRIMARY KEY REFERENCES chunks); INSERT INTO vectors VALUES (21), (22), (32);
+            CREATE TABLE cited (id int PRIMARY KEY, chunk int NOT NULL REFERENCES chunks ON DELETE CASCADE);
+            INSERT INTO cited VALUES (1, 21), (2, 32), (3, 22)"""
+    )
+    (check,) = assert_mends(user_db, "duplicate_rate", UNIQUE_URL)
+    assert sorted(user_db.sql("TABLE chunks")) == [(11, 1, 1), (22, 1, 2)]
+    assert sorted(user_db.sql("TABLE cited")) == [(1, 11), (2, 22), (3, 22)]
+    assert sorted(user_db.sql("TABLE vectors")) == [(11,), (22,)]
+    assert check.deleted_rows == {"public.p": 2, "public.chunks": 2, "public.vectors": 1}
+    said = " ".join(check.fix.replace("--", "").split())
+    assert (
+        "repoints 1 row of public.chunks and 2 rows of public.cited and 1 row of public.vectors"
+        in said
+    )
+    assert "for 1 key, the rows differ in title," in said
+
+    # The index that leaves out the blanks serves the upsert that the fix shows, and a lookup.
+    upsert = said.partition("skip one with ")[2].partition("DO NOTHING")[0]
+    user_db.sql(f"INSERT INTO p (id, url) VALUES (9, 'u') {upsert} DO NOTHING")
+    plan = user_db.sql("SET enable_seqscan = off; EXPLAIN SELECT FROM p WHERE url = 'u'")
+    assert "p_url_key" in str(plan)

@@ -22,9 +22,11 @@ from tests.support.faults import rag
 from tests.support.faults.tables import (
     BIG,
     DOCUMENTS,
+    NARROW,
     PAPERS,
     REFERRERS,
     REFUSAL,
+    SEARCH_FUNCTION,
     UNIQUE_URL,
     T,
     invalid,
@@ -72,9 +74,9 @@ def test_the_command_says_the_size_first_and_shows_before_and_after(user_db, cli
     assert "Bitmap Index Scan using d_title_gin_trgm_idx" in after
     assert PASSWORD not in result.output
     assert dump_of(user_db) == source
-    assert only_check(user_db.diagnose(SEARCH), "query_plan").is_proven
+    assert only_check(user_db.diagnose(SEARCH), "query_plan").trial_outcome == "proven"
     other = timing("SELECT * FROM d WHERE body = '7'")
-    assert not only_check(user_db.diagnose(other), "query_plan").is_proven
+    assert only_check(user_db.diagnose(other), "query_plan").trial_outcome is None
 
 
 def test_the_copy_has_the_rows_that_refer_to_duplicates(user_db):
@@ -126,6 +128,7 @@ def test_a_finding_without_a_named_query_times_one_of_its_own(user_db):
         ("not_mended", "query_latency", DOCUMENTS, "thresholds.read_p95_ms = 1\n" + timing("SELECT pg_sleep(0.002) FROM d WHERE body = '7'"), "did not pass"),
         # No foreign key declares this reference, and only a rule on the other table knows of it.
         ("side_effects", "duplicate_rate", f"{PAPERS} CREATE TABLE k AS SELECT 2 AS id", f"{UNIQUE_URL}\n[[tables]]\nname = 'k'\nforbid.lost = 'id NOT IN (SELECT id FROM p)'", "1 other check got worse"),
+        ("side_effects", "narrow_foreign_keys", f"{NARROW} {SEARCH_FUNCTION.format('of_paper')}", timing("SELECT * FROM search()"), "1 other check got worse"),
         ("not_reproduced", "missing_indexes", f"{DOCUMENTS} CREATE EXTENSION pg_stat_statements;" + "SELECT FROM d WHERE body = '5';" * 25, "", "did not have the fault"),
     ],
 )  # fmt: skip
@@ -135,7 +138,7 @@ def test_a_fix_is_proven_only_when_it_was(user_db, outcome, check, fault, checks
     assert (trial.outcome, trial.proven) == (outcome, False)
     assert said in trial.summary
     assert said in " ".join(repr(trial).split())
-    assert not only_check(user_db.diagnose(checks or None), check).is_proven
+    assert only_check(user_db.diagnose(checks or None), check).trial_outcome == outcome
 
 
 def test_a_copied_trigger_or_rule_does_not_write_to_the_source(user_db):
@@ -272,7 +275,7 @@ def test_the_copy_goes_however_the_trial_ends(queued, user_db, wrap, tmp_path, m
             process.kill() if how == "kill" else process.terminate()
     assert not list(temporary.rglob("*"))
     diagnosis = ragjury.diagnose()
-    assert not only_check(diagnosis, check.name).is_proven
+    assert only_check(diagnosis, check.name).trial_outcome is None
     if how == "kill":
         os.kill(int(Path("started").read_text()), signal.SIGKILL)
         assert only_check(diagnosis, "scratch_leftovers").fix.startswith("DROP DATABASE")

@@ -72,6 +72,7 @@ def _closing(
         return Fix((advice,))
     instead = {"r": "enable row security and write policies", "v": "make it security_invoker"}
     notes = ["This closes it to the API. Your other roles keep their access."]
+    notes.append("Default privileges are left as they are, and may open the next table too.")
     if advice := instead.get(table.kind.replace("p", "r"), ""):
         notes.append(f"If the API should serve some of its rows, {advice} instead.")
     api = {"anon", "authenticated", "PUBLIC"}

@@ -251,7 +251,7 @@ def slow_statements(catalog: Catalog) -> list[Check]:
             "warn",
             statement.mean_ms,
             f"It has run {statement.calls:,} times, for {amount(statement.mean_ms, 'ms')} on "
-            "average; name it in a checks file to see its plan.",
+            "average; add it to the queries to time, to see its plan.",
             unit="ms",
             target=f"mean at most {threshold:g} ms",
             examples=[{"statement": without_values(statement.query)}],
@@ -262,6 +262,10 @@ def slow_statements(catalog: Catalog) -> list[Check]:
         and statement.mean_ms > threshold
         and not statement.is_hidden
     ][:_MAX_STATEMENTS]
+    if not (statements or catalog.server.reads_statistics):
+        raise hidden
+    if not statements:
+        raise Unavailable("pg_stat_statements has recorded no statement of the application yet.")
     if any(statement.is_hidden for statement in statements):
         findings += unavailable("slow_statements", "database", [("database", hidden)])
     detail = (

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ragjury._diagnostics.catalog import Catalog, Column, Table
 from ragjury._diagnostics.findings import BLANK, sample_share
@@ -9,13 +10,16 @@ from ragjury._diagnostics.fixes.copies import remove_copies
 from ragjury._diagnostics.fixes.indexing import add_index, fits_in_btree, is_ordered
 from ragjury._diagnostics.fixes.script import Fix, with_fix
 from ragjury._diagnostics.session import Unavailable
-from ragjury._formatting import pluralize
+from ragjury._formatting import pluralize, short_repr
 from ragjury._records.diagnosis import Check
 
 _EXAMPLES = 5
 # The rows that are looked at for keys with very many copies.
 _ROWS_SEARCHED_FOR_COMMON_KEYS = 100_000
 _WITHOUT_EQUALITY = ("json", "xml")
+_FILLERS = ("n/a", "na", "none", "null", "nan", "unknown", "undefined", "tbd", "-", "?")
+_MAX_COLUMNS_NAMED = 6
+_MAX_BLANKS_LISTED = 5
 
 
 def duplicate_rate(catalog: Catalog, names: Sequence[str], subject: str, table: Table) -> Check:
@@ -81,7 +85,15 @@ def duplicate_rate(catalog: Catalog, names: Sequence[str], subject: str, table: 
     )
     if check.status == "pass":
         return check
+    for row in rows:
+        if row.copies > 1 and (words := [c for c in row.cells if c.strip().lower() in _FILLERS]):
+            advice = (
+                f"No fix is offered, since {short_repr(words[0])} seems to stand for a missing "
+                "value, and its rows may be no copies. Set it to NULL first."
+            )
+            return with_fix(check, Fix((advice,)))
     advice = "Of the rows that share a key, the first stays. Blank keys are left alone."
+    advice += _what_differs(catalog, table, columns, has_key)
     fix = remove_copies(catalog, table, parts, has_key, advice)
     # On a partitioned table, a unique index must hold the partition key. None binds an heir.
     if fix.statements and table.kind == "r" and not table.children:
@@ -101,18 +113,68 @@ def _unique_index(catalog: Catalog, table: Table, columns: Sequence[Column]) -> 
         else:
             keys.append(f"md5({column.sql}::text)")
     # An index of all rows also serves lookups and ON CONFLICT, so it is partial only if it must be.
-    with_blanks = [c for c in columns if c.category == "S" and _has_blanks(catalog, table, c)]
-    where = " AND ".join(f"{column.sql} !~ {BLANK}" for column in with_blanks)
-    index = add_index(catalog, table, keys, unique=True, where=where)
-    return Fix(("From then on, a unique index refuses a second copy.",)) + index if index else Fix()
+    texts = (column for column in columns if column.category == "S")
+    where = " AND ".join(filter(None, (_without_blanks(catalog, table, c) for c in texts)))
+    if not (index := add_index(catalog, table, keys, unique=True, where=where)):
+        return Fix()
+    conflict = f"ON CONFLICT ({', '.join(keys)})" + (f" WHERE {where}" if where else "")
+    skipping = f"An insert can skip one with {conflict} DO NOTHING."
+    return Fix(("From then on, a unique index refuses a second copy.", skipping)) + index
 
 
-def _has_blanks(catalog: Catalog, table: Table, column: Column) -> bool:
-    sql = f"SELECT FROM {table.source()} WHERE {column.sql} ~ {BLANK} LIMIT 1"
+def _without_blanks(catalog: Catalog, table: Table, column: Column) -> str:
+    """The condition that leaves out a column's blank values, if it has any.
+
+    It lists them where they are few, since only then can the planner use the index for a lookup.
+    """
+    sql = (
+        f"SELECT DISTINCT {column.sql}::text AS blank FROM {table.source()} "
+        f"WHERE {column.sql} ~ {BLANK} ORDER BY 1 LIMIT {_MAX_BLANKS_LISTED + 1}"
+    )
+    with suppress(*catalog.session.errors):
+        blanks = [row.blank for row in catalog.session.read(sql, catalog.thresholds.timeout_s)]
+        if not blanks:
+            return ""
+        if len(blanks) <= _MAX_BLANKS_LISTED:
+            listed = ", ".join(map(_spelt_out, dict.fromkeys(["", *blanks])))
+            return f"{column.sql} NOT IN ({listed})"
+    return f"{column.sql} !~ {BLANK}"
+
+
+def _spelt_out(blank: str) -> str:
+    """A blank text as a literal in which every character can be seen and copied."""
+    if not blank.strip(" "):
+        return f"'{blank}'"
+    return "E'" + "".join(f"\\u{ord(character):04x}" for character in blank) + "'"
+
+
+def _what_differs(catalog: Catalog, table: Table, key: Sequence[Column], has_key: str) -> str:
+    """The warning that rows which share a key are not alike, with the columns that differ."""
+    others = [column for column in table.columns if column not in (*key, *table.key)]
+    if not others or table.kind not in "rp":
+        return ""
+    digests = (f"hashtextextended(ROW({column.sql})::text, 0)" for column in others)
+    differs = ", ".join(f"min({digest}) <> max({digest})" for digest in digests)
+    sql = (
+        f"SELECT differs, count(*) AS keys FROM (SELECT ARRAY[{differs}] AS differs "
+        f"FROM {table.source()} WHERE {has_key} GROUP BY {', '.join(map(_comparable, key))} "
+        "HAVING count(*) > 1) AS each_key WHERE true = ANY (differs) GROUP BY 1"
+    )
     try:
-        return bool(catalog.session.read(sql, catalog.thresholds.timeout_s))
+        patterns = catalog.session.read(sql, catalog.thresholds.timeout_s)
     except catalog.session.errors:
-        return True
+        return " It is not known whether the rows that go differ from those that stay."
+    if not patterns:
+        return ""
+    names = [c.sql for n, c in enumerate(others) if any(row.differs[n] for row in patterns)]
+    listed = ", ".join(names[:_MAX_COLUMNS_NAMED]) + (
+        " and more" if names[_MAX_COLUMNS_NAMED:] else ""
+    )
+    return (
+        f" Take care: for {pluralize(sum(row.keys for row in patterns), 'key')}, the rows differ "
+        f"in {listed}, and the later values are lost. To keep the last row instead, add DESC to "
+        "the ORDER BY of the first WINDOW."
+    )
 
 
 def _comparable(column: Column) -> str:

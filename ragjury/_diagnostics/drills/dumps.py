@@ -83,6 +83,14 @@ def require_programs(catalog: Catalog) -> None:
         programs.for_server(program, catalog.server.major)
 
 
+def require_right_to_create(server: Address) -> None:
+    """Stop unless the role may create a database on this server."""
+    with Session(server) as session:
+        sql = "SELECT FROM pg_roles WHERE rolname = current_user AND (rolcreatedb OR rolsuper)"
+        if not session.read(sql):
+            raise session.grant("permission denied to create database")
+
+
 @contextmanager
 def fresh_copy(catalog: Catalog, server: Address) -> Iterator[Copy]:
     """Make an empty database like the catalog's on `server`, and remove it afterwards."""

@@ -77,8 +77,8 @@ def _require(
     missing = _parts(copy.catalog, names) - _parts(Catalog(session, copy.catalog.thresholds), names)
     if not (lacking := sorted(part for part in missing if part.startswith(kind))):
         return
-    if refusal := next((error for error in errors if "create extension" in error), None):
-        raise copy.catalog.session.grant(refusal)
+    if refusals := [error for error in errors if "create extension" in error]:
+        raise copy.catalog.session.grant("; ".join(refusals))
     cause = f" The first error of the restore was: {errors[0]}." if errors else ""
     raise Unavailable(f"The copy lacks {lacking[0]}.{cause}")
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 from ragjury._diagnostics import postgres
 from ragjury._diagnostics.address import Address
-from ragjury._diagnostics.catalog import Catalog, Table
+from ragjury._diagnostics.catalog import Catalog, Table, mentions
 from ragjury._diagnostics.checks import queries
 from ragjury._diagnostics.checks_file import ChecksFile, Query
 from ragjury._diagnostics.drills import partial_copy
-from ragjury._diagnostics.drills.dumps import fresh_copy, require_programs
+from ragjury._diagnostics.drills.dumps import fresh_copy, require_programs, require_right_to_create
 from ragjury._diagnostics.drills.trial_results import (
     CopySize,
     Outcome,
@@ -60,7 +60,9 @@ def try_fix(
     with _source(address, expected.file) as catalog:
         needs = _needs(catalog, server, expected.file, check)
         copied = _size(server, needs.tables)
-        file = expected.file.model_copy(update={"queries": tuple(needs.queries)})
+        # The other queries find their tables empty, which still shows whether the fix breaks them.
+        every = dict.fromkeys([*expected.file.queries, *needs.queries])
+        file = expected.file.model_copy(update={"queries": tuple(every)})
 
         def diagnose_copy() -> _State:
             checks, _ = postgres.diagnose(copy.address, replace(expected, file=file), is_copy=True)
@@ -143,7 +145,7 @@ def _needs(catalog: Catalog, server: Address, file: ChecksFile, check: Check) ->
     has_probe = check.trial_query and check.name not in postgres.SET_UP_CHECKS
     probes = [Query(name=_PROBE, sql=check.trial_query or "")] if has_probe else []
     for query in (*file.queries, *probes):
-        read = queries.tables_read(catalog, query)
+        read = queries.tables_read(catalog, query) + _read_by_functions(catalog, query)
         if concerned & {table.oid for table in read} and all(t.kind in "rp" for t in read):
             timed.append(query)
             tables += read
@@ -157,6 +159,7 @@ def _needs(catalog: Catalog, server: Address, file: ChecksFile, check: Check) ->
     if cause := catalog.obstacle(*tables):
         raise cause
     require_programs(catalog)
+    require_right_to_create(server)
     size = _size(server, tables).bytes
     if size > (limit := file.thresholds.max_copy_gb) * 2**30:
         raise InputError(
@@ -164,6 +167,16 @@ def _needs(catalog: Catalog, server: Address, file: ChecksFile, check: Check) ->
             "If the server has the room, raise max_copy_gb in the checks file's [thresholds]."
         )
     return _Needs(tables, timed)
+
+
+def _read_by_functions(catalog: Catalog, query: Query) -> list[Table]:
+    """The tables that the functions which a query calls may read. Its plan does not show those."""
+    bodies = [function.body for function in catalog.functions if mentions(query.sql, function.name)]
+    return [
+        table
+        for table in catalog.tables
+        if table.kind in "rp" and any(mentions(body, table.name) for body in bodies)
+    ]
 
 
 def _read_by_rules(catalog: Catalog, file: ChecksFile, concerned: set[int]) -> list[Table]:

@@ -1,8 +1,8 @@
 """The fix for duplicate rows: what refers to a copy is repointed to the row that stays."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from ragjury._diagnostics.catalog import Catalog, Column, Index, Table
 from ragjury._diagnostics.fixes.changed_rows import breaks_a_check, changed_row
@@ -25,10 +25,12 @@ class _Reference(NamedTuple):
     """Columns of a table that hold the key of a duplicated row.
 
     `pairs` has each such column, its equality, and the duplicated table's column that it holds.
+    `copies` names the set of the surplus rows.
     """
 
     table: Table
     pairs: tuple[tuple[Column, str, Column], ...]
+    copies: str
 
     def joined(self, copies: str) -> str:
         return " AND ".join(
@@ -39,7 +41,7 @@ class _Reference(NamedTuple):
     def rows(self, also: str = "") -> Rows:
         """The rows that refer to a copy `p`, and `also` meet a condition."""
         where = " AND ".join(filter(None, (self.joined("p"), also)))
-        return Rows(self.table, f"EXISTS (SELECT FROM copies AS p WHERE {where})", only=True)
+        return Rows(self.table, f"EXISTS (SELECT FROM {self.copies} AS p WHERE {where})", only=True)
 
     def values(self, copies: str) -> dict[Column, str]:
         """What each column is repointed to."""
@@ -50,7 +52,7 @@ class _Reference(NamedTuple):
         changes = ", ".join(f"{ours.sql} = {kept}" for ours, kept in self.values("p").items())
         return (
             f"UPDATE {self.table.without_children} AS t SET {changes}\n"
-            f"  FROM copies AS p WHERE {self.joined('p')}"
+            f"  FROM {self.copies} AS p WHERE {self.joined('p')}"
         )
 
 
@@ -72,8 +74,34 @@ def remove_copies(
     if table.kind not in "rp":
         return Fix((f"Mend them in the tables that {table.sql} is made from.",))
     deletion = Deletion(catalog)
-    deletion.set_aside(_copies(catalog, deletion, table, key, where, prefer))
-    direct = list(_direct_references(catalog, table))
+    copies = deletion.set_aside(_copies(deletion, table, key, where, prefer))
+    direct = [_reference(catalog, each, copies) for each in catalog.references_to(table)]
+    try:
+        for reference in direct:
+            if reference.table is table:
+                _require_no_new_copies(deletion, reference, key)
+        moved = _repoint(catalog, deletion, direct, [table])
+        deletion.delete_unreferred(table, copies)
+    except Unfixable as reason:
+        return Fix((str(reason),))
+
+    notes = [advice]
+    if repointed := deletion.counts(moved):
+        notes.append(f"First it repoints {rows_of(repointed)} from a copy to the row that stays.")
+    fix = deletion.as_fix(table, *notes, repointed=repointed)
+    if others := [name for name in fix.deleted_rows if name != table.sql]:
+        why = "would break a unique key once repointed, or cannot be without one that would"
+        fix += Fix((f"Each row that goes from {' or '.join(others)} {why}.",))
+    return fix
+
+
+def _repoint(
+    catalog: Catalog, deletion: Deletion, direct: Sequence[_Reference], path: Sequence[Table]
+) -> list[Rows]:
+    """Add the statements that repoint these references to the last table of `path`.
+
+    Returns the rows that are repointed.
+    """
     indirect = [
         further for reference in direct for further in _references_through(catalog, reference)
     ]
@@ -81,63 +109,95 @@ def remove_copies(
     for reference in [*direct, *indirect]:
         known = by_table.setdefault(reference.table.oid, [])
         if all(reference.pairs != other.pairs for other in known):
-            known.append(reference)
-    every = [reference for references in by_table.values() for reference in references]
-    try:
-        for reference in every:
             _require_repointable(catalog, deletion, reference)
-            if reference.table is table:
-                _require_no_new_copies(deletion, reference, key)
-        collided = [_drop_collisions(deletion, table, each) for each in by_table.values()]
-        deletion.statements += _updates(list(by_table.values()), at_once=bool(indirect))
-        deletion.touched |= {reference.table.oid: reference.table for reference in every}
-        deletion.delete_unreferred(table, "copies")
-    except Unfixable as reason:
-        return Fix((str(reason),))
+            known.append(reference)
+    moved = []
+    for references in by_table.values():
+        table = references[0].table
+        gone: list[str] = []
+        for index in _keys_at_risk(references):
+            collisions = _collisions(deletion, references, index, gone)
+            if table not in path:
+                gone.append(deletion.set_aside(collisions))
+                moved += _merge(catalog, deletion, references, gone[-1], path, by_table.keys())
+            # These rows are no copies, so none of them may go.
+            elif deletion.has_any(Rows(table, is_among(table, collisions.name)), collisions):
+                raise Unfixable(f"repointing would break the unique key {index.sql}")
+        stays = " AND ".join(_is_not_in(table, rows) for rows in gone)
+        moved += [reference.rows(stays) for reference in references]
+        deletion.touched[table.oid] = table
+    deletion.statements += _updates(list(by_table.values()), at_once=bool(indirect))
+    return moved
 
-    notes = [advice]
-    if repointed := deletion.counts(reference.rows() for reference in every):
-        notes.append(f"First it repoints {rows_of(repointed)} from a copy to the row that stays.")
-        if any(collided):
-            notes.append("Any of those that would then break a unique key goes instead.")
-    return deletion.as_fix(table, *notes, repointed=repointed)
+
+def _merge(
+    catalog: Catalog,
+    deletion: Deletion,
+    references: Sequence[_Reference],
+    collisions: str,
+    path: Sequence[Table],
+    repointed_too: Collection[int],
+) -> list[Rows]:
+    """Delete rows that repointing makes copies, and repoint what refers to them in turn.
+
+    A citation of a copy's first chunk moves to the first chunk of the paper that stays.
+    """
+    table = references[0].table
+    changing = {ours.number for reference in references for ours, _, _ in reference.pairs}
+    onward = []
+    released = []
+    for key in catalog.references_to(table):
+        reference = _reference(catalog, key, collisions)
+        # Its collisions could not be counted where two changes meet under one unique key.
+        is_entangled = key.table_oid in repointed_too and any(_keys_at_risk([reference]))
+        if changing & set(key.parent_keys) or is_entangled or reference.table in (*path, table):
+            released.append(key)
+        else:
+            onward.append(reference)
+    moved = _repoint(catalog, deletion, onward, [*path, table])
+    deletion.delete(table, collisions, [each.oid for each in path], released)
+    return moved
 
 
 def _copies(
-    catalog: Catalog, deletion: Deletion, table: Table, key: Sequence[str], where: str, prefer: str
+    deletion: Deletion, table: Table, key: Sequence[str], where: str, prefer: str
 ) -> RowSet:
     """Each surplus row, beside the row that stays in its place."""
-    referred = list(
-        dict.fromkeys(
-            column
-            for foreign_key in catalog.references_to(table)
-            for column in table.named(foreign_key.parent_keys)
-        )
-    )
+    referred = deletion.referred_columns(table)
     # Nothing can be repointed to a NULL.
     order = [f"t.{column.sql} IS NULL" for column in referred if not column.is_required]
     order += [f"({prefer}) IS NOT TRUE"] if prefer else []
     order += [f"t.{column}" for column in identity(table)]
-    kept = "".join(
-        f", first_value(t.{column.sql}) OVER same AS {prefixed('kept', column.sql)}"
-        for column in referred
-    )
     return RowSet(
         "copies",
-        f"SELECT * FROM (\n  {deletion.selecting(table)}{kept}, row_number() OVER same AS place",
+        _ranking(deletion, table),
         table,
-        f"\n   WHERE {where}\n"
-        f"  WINDOW same AS (PARTITION BY {', '.join(key)} ORDER BY {', '.join(order)})\n"
-        "  ) AS ranked WHERE place > 1",
+        f"\n   WHERE {where}{_surplus(key, order)}",
     )
 
 
-def _direct_references(catalog: Catalog, table: Table) -> Iterator[_Reference]:
-    for key in catalog.references_to(table):
-        child = catalog.relations[key.table_oid]
-        equalities = map(operator, key.operators)
-        pairs = zip(child.named(key.keys), equalities, table.named(key.parent_keys), strict=True)
-        yield _Reference(child, tuple(pairs))
+def _ranking(deletion: Deletion, table: Table) -> str:
+    """The start of a query that ranks the rows of each key, with the first one's keys beside it."""
+    kept = "".join(
+        f", first_value(t.{column.sql}) OVER same AS {prefixed('kept', column.sql)}"
+        for column in deletion.referred_columns(table)
+    )
+    return f"SELECT * FROM (\n  {deletion.selecting(table)}{kept}, row_number() OVER same AS place"
+
+
+def _surplus(key: Iterable[str], order: Iterable[str]) -> str:
+    """The end of that query, which leaves out the first row of each key."""
+    return (
+        f"\n  WINDOW same AS (PARTITION BY {', '.join(key)} ORDER BY {', '.join(order)})\n"
+        "  ) AS ranked WHERE place > 1"
+    )
+
+
+def _reference(catalog: Catalog, key: Any, copies: str) -> _Reference:
+    child, parent = catalog.relations[key.table_oid], catalog.relations[key.parent_oid]
+    equalities = map(operator, key.operators)
+    pairs = zip(child.named(key.keys), equalities, parent.named(key.parent_keys), strict=True)
+    return _Reference(child, tuple(pairs), copies)
 
 
 def _references_through(
@@ -154,7 +214,9 @@ def _references_through(
             continue
         child = catalog.relations[key.table_oid]
         column_for = dict(zip(key.parent_keys, child.named(key.keys), strict=True))
-        further = _Reference(child, tuple((column_for[n], *held[n]) for n in held))
+        further = _Reference(
+            child, tuple((column_for[n], *held[n]) for n in held), reference.copies
+        )
         if key.on_update != CASCADE:
             yield further
         yield from _references_through(catalog, further, path)
@@ -193,29 +255,15 @@ def _uses(index: Index, columns: Iterable[Column]) -> bool:
     )
 
 
-def _drop_collisions(
-    deletion: Deletion, duplicated: Table, references: Sequence[_Reference]
-) -> bool:
-    """Delete the rows that repointing would make duplicates under a unique key of their own.
-
-    Returns whether their table has such a key.
-    """
+def _keys_at_risk(references: Sequence[_Reference]) -> Iterator[Index]:
+    """The unique keys under which repointing could make two of the table's rows alike."""
     table = references[0].table
     changing = [ours for reference in references for ours, _, _ in reference.pairs]
-    gone: list[str] = []
     for index in table.indexes:
-        if not (index.is_unique and index.is_valid and _uses(index, changing)):
-            continue
-        if table.is_locked:
-            raise Unfixable(f"another session locks {table.sql}, so its keys cannot be read")
-        collisions = _collisions(deletion, references, index, gone)
-        if table is not duplicated:
-            gone.append(deletion.set_aside(collisions))
-            deletion.delete(table, gone[-1], (duplicated.oid,))
-        # These rows are no copies, so none of them may go.
-        elif deletion.has_any(Rows(table, is_among(table, collisions.name)), collisions):
-            raise Unfixable(f"repointing would break the unique key {index.sql}")
-    return bool(gone)
+        if index.is_unique and index.is_valid and _uses(index, changing):
+            if table.is_locked:
+                raise Unfixable(f"another session locks {table.sql}, so its keys cannot be read")
+            yield index
 
 
 def _collisions(
@@ -227,7 +275,7 @@ def _collisions(
     joins = []
     repointed = {}
     for alias, reference in zip(aliases, references, strict=True):
-        joins.append(f"LEFT JOIN copies AS {alias} ON {reference.joined(alias)}")
+        joins.append(f"LEFT JOIN {reference.copies} AS {alias} ON {reference.joined(alias)}")
         for ours, kept in reference.values(alias).items():
             repointed[ours] = f"coalesce({kept}, t.{ours.sql})"
     # In a scope of their own, the index's keys and condition see the row as it will be.
@@ -237,24 +285,19 @@ def _collisions(
     row = changed_row(table, repointed, cells + where)
     joins.append(f"CROSS JOIN LATERAL (SELECT {cells}\n      FROM {row}{where}) AS entry")
     bound = [] if index.nulls_are_equal else [f"entry.{name} IS NOT NULL" for name in keys]
-    bound += [f"NOT EXISTS (SELECT FROM {rows} AS g WHERE {_same_row(table)})" for rows in gone]
+    bound += [_is_not_in(table, rows) for rows in gone]
     joins += [f"WHERE {' AND '.join(bound)}"] if bound else []
     # A row that needs no repointing has no place among the copies, and is the one that stays.
     order = [f"{alias}.place NULLS FIRST" for alias in aliases]
     order += [f"t.{column}" for column in identity(table)]
-    key = ", ".join(f"entry.{name}" for name in keys)
-    return RowSet(
-        "collisions",
-        f"SELECT * FROM (\n  {deletion.selecting(table)},\n"
-        f"         row_number() OVER (PARTITION BY {key} ORDER BY {', '.join(order)}) AS place",
-        table,
-        "".join(f"\n    {line}" for line in joins) + "\n  ) AS ranked WHERE place > 1",
-        only=True,
-    )
+    tail = "".join(f"\n    {line}" for line in joins)
+    tail += _surplus((f"entry.{name}" for name in keys), order)
+    return RowSet("collisions", _ranking(deletion, table), table, tail, only=True)
 
 
-def _same_row(table: Table) -> str:
-    return " AND ".join(f"g.{prefixed('old', column)} = t.{column}" for column in identity(table))
+def _is_not_in(table: Table, rows: str) -> str:
+    same = " AND ".join(f"g.{prefixed('old', column)} = t.{column}" for column in identity(table))
+    return f"NOT EXISTS (SELECT FROM {rows} AS g WHERE {same})"
 
 
 def _updates(by_table: Sequence[Sequence[_Reference]], *, at_once: bool) -> list[str]:

@@ -109,20 +109,22 @@ class Deletion:
         self.statements.append(f"CREATE TEMP TABLE {rows.name} ON COMMIT DROP AS\n  {rows.query()}")
         return rows.name
 
-    def held_columns(self, table: Table) -> list[str]:
-        """The columns that a set of a table's rows needs: its identity, and what keys refer to."""
+    def referred_columns(self, table: Table) -> list[Column]:
+        """The columns of a table that foreign keys refer to."""
         keys = self._catalog.references_to(table)
-        referred = (column.sql for key in keys for column in table.named(key.parent_keys))
-        return list(dict.fromkeys([*identity(table), *referred]))
+        return list(dict.fromkeys(c for key in keys for c in table.named(key.parent_keys)))
 
     def selecting(self, table: Table, alias: str = "t") -> str:
         """The start of a query for a set of rows to delete."""
-        columns = (f"{alias}.{c} AS {prefixed('old', c)}" for c in self.held_columns(table))
+        held = dict.fromkeys([*identity(table), *(c.sql for c in self.referred_columns(table))])
+        columns = (f"{alias}.{column} AS {prefixed('old', column)}" for column in held)
         return f"SELECT {', '.join(columns)}"
 
-    def delete(self, table: Table, rows: str, path: Sequence[int] = ()) -> None:
-        """Delete the rows of a set, after whatever refers to them."""
-        for key in self._catalog.references_to(table):
+    def delete(
+        self, table: Table, rows: str, path: Sequence[int] = (), keys: Sequence[Any] | None = None
+    ) -> None:
+        """Delete the rows of a set, after what refers to them: through `keys`, or through any."""
+        for key in self._catalog.references_to(table) if keys is None else keys:
             self._release(key, table, rows, (*path, table.oid))
         self.delete_unreferred(table, rows)
 

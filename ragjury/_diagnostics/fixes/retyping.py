@@ -1,10 +1,11 @@
 """The fix that changes columns' types, and makes the views on them again."""
 
+import re
 from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from ragjury._diagnostics.catalog import Catalog, Column, Table
+from ragjury._diagnostics.catalog import Catalog, Column, Table, mentions
 from ragjury._diagnostics.fixes.script import Fix, do_block
 from ragjury._records.diagnosis import amount
 
@@ -53,6 +54,7 @@ def _change_types(catalog: Catalog, changes: Sequence[tuple[Table, Column, str]]
     # Only a change of the type itself, not of its length, changes which function is called.
     old_types = [column.old_type for column in columns if column.new_type in INTEGER_BYTES]
     views = _views(catalog, dependents, old_types)
+    functions = _functions(catalog, changes)
 
     clauses: dict[str, list[str]] = {}
     for column in columns:
@@ -81,7 +83,27 @@ def _change_types(catalog: Catalog, changes: Sequence[tuple[Table, Column, str]]
     ]
     if views:
         notes.append("The views on it are made again, as they were defined at the diagnosis.")
+    if functions:
+        notes.append(f"Test what may count on the old type: {', '.join(functions[:5])}.")
     return Fix(tuple(notes), tuple(statements), tables=tuple(clauses))
+
+
+def _functions(catalog: Catalog, changes: Sequence[tuple[Table, Column, str]]) -> list[str]:
+    """The functions that use a column whose type becomes another. None may return it as it is."""
+    using = []
+    for table, column, new_type in changes:
+        if re.fullmatch(rf"(.+\.)?{re.escape(column.type)}\(\d+\)", new_type):
+            continue  # it only gains a length
+        for function in catalog.functions_on([table]):
+            if f"{column.name} {column.type}" in function.returned:
+                raise _Obstacle(
+                    f"the function {function.sql} returns {column.sql} as {column.type_sql}, and "
+                    "would fail from then on. In one transaction, drop it, change the column to "
+                    f"{new_type}, and create it again with that type"
+                )
+            if mentions(function.body, column.name):
+                using.append(function.sql)
+    return list(dict.fromkeys(using))
 
 
 def _dependents(catalog: Catalog, places: Iterable[tuple[int, int]]) -> list[Any]:

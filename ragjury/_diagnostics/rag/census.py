@@ -7,6 +7,8 @@ from typing import Any
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import amount
 
+_MAX_STRAY_SHARE = 0.25
+
 
 class Census:
     """What one read of a vector column found, in the `share` of the rows that it read.
@@ -40,9 +42,12 @@ class Census:
         return lengths.pop() if len(lengths) == 1 else None
 
     @property
-    def has_majorities(self) -> bool:
-        """Whether, in each collection, over half of the vectors have the prevailing length."""
-        return all(2 * rows < self.lengths[name].total() for name, rows in self.differing.items())
+    def has_only_strays(self) -> bool:
+        """Whether, in each collection, the vectors of another length are few."""
+        return all(
+            rows <= _MAX_STRAY_SHARE * self.lengths[name].total()
+            for name, rows in self.differing.items()
+        )
 
 
 def counted(rows: int, total: int, share: float) -> str:

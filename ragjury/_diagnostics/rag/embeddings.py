@@ -116,8 +116,11 @@ def _first_few(parts: list[str], separator: str) -> str:
 def _set_aside(store: Store) -> Fix:
     """The fix that moves the rows of another length into a table of their own, whole."""
     table = store.table
-    if not store.census.has_majorities:
-        advice = "No length has a majority, so choose one model, and embed the other rows again."
+    if not store.census.has_only_strays:
+        advice = (
+            "So many rows differ that a change of model may be under way, and no fix chooses "
+            "between them. Embed the old model's rows again."
+        )
         return Fix((advice,))
     rows = sum(store.census.differing.values())
     examples = _differing_rows(store)
@@ -131,11 +134,14 @@ def _set_aside(store: Store) -> Fix:
     holder = f"{table.schema_sql}.{spelt(f'{stem}_to_embed_again')}"
     advice = (
         f"The rows of another length are first saved as JSON in {holder}. Embed them again, add "
-        f"them back, and drop that table.{listing}"
+        f"them back, and drop that table.{listing} Do not run this if the application now writes "
+        "vectors of their length."
     )
     deletion = delete_rows(store.catalog, table, store.differs, advice)
     if not deletion.statements:
         return deletion
+    if len(deletion.deleted_rows) > 1:
+        deletion += Fix(("The rows of other tables that go with them are not saved.",))
     saving = (
         f"LOCK TABLE {table.sql} IN EXCLUSIVE MODE",
         f"CREATE TABLE IF NOT EXISTS {holder} (\n"

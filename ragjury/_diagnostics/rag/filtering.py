@@ -93,10 +93,13 @@ def _recorded_path_matches(store: Store, searches: Searches) -> list[Check]:
 
 def _sampled(store: Store, searches: Searches, subject: str, each: Filter) -> list[Check]:
     """Search as the application would, with stored vectors and values."""
-    if not store.indexes:
-        detail = "The store has no vector index, so its searches are exact and miss no row."
+    orderings = searches.orderings(store)
+    used = {ordering.distance for ordering in orderings}
+    is_known = bool(orderings) and not any(ordering.is_assumed for ordering in orderings)
+    # An index on bits serves any distance, by finding candidates.
+    if not any(not is_known or DISTANCES.get(i.operator) in (*used, None) for i in store.indexes):
+        detail = "No vector index serves its searches, so they are exact and miss no row."
         return [Check(_SHORT, subject, "pass", 0, detail, unit="share", target="none")]
-    used = {ordering.distance for ordering in searches.orderings(store)}
     index = min(
         store.indexes,
         key=lambda i: (DISTANCES.get(i.operator) not in used, i.entry.predicate is not None),

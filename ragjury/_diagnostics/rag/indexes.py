@@ -18,7 +18,7 @@ from ragjury._diagnostics.rag.searches import Ordering, Searches, distances_in
 from ragjury._diagnostics.rag.stores import MIN_INDEXED_ROWS, Store, vector_columns
 from ragjury._records.diagnosis import Check
 
-_UNKNOWN = Ordering("cosine", None, "custom alone, since no query or set-up names a distance", True)
+_UNKNOWN = Ordering("cosine", None, "what is usual, as no query or set-up names one", True)
 
 
 def vector_indexes(store: Store, searches: Searches) -> list[Check]:
@@ -64,7 +64,7 @@ def vector_distance(store: Store, searches: Searches) -> list[Check]:
     target = "an index for each distance"
     if not unserved:
         detail = f"Searches order by {_words(orderings)}, which an index serves."
-        return [Check(name, store.subject, "pass", 0, detail, unit="distance", target=target)]
+        return [Check(name, store.subject, "pass", None, detail, target=target)]
     detail = (
         f"Searches order by {_words(unserved)}, but the column is indexed with {classes}. So they "
         "use no index, and compare the query with every row."
@@ -77,7 +77,7 @@ def vector_distance(store: Store, searches: Searches) -> list[Check]:
     if any(ordering.is_assumed for ordering in orderings):
         detail += " If the application chose another distance, name that in the set-up."
         idle = []
-    check = Check(name, store.subject, "warn", len(unserved), detail, None, "distance", target)
+    check = Check(name, store.subject, "warn", None, detail, target=target)
     return [with_fix(check, _indexes_for(store, unserved, searches.are_filtered(store), idle))]
 
 

@@ -15,7 +15,7 @@ from ragjury._diagnostics.drills.trial_results import statements_of
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.db_health.changes import changes_between
 from ragjury._features.db_health.golden_ids import golden_ids
-from ragjury._features.db_health.proofs import marked_proven
+from ragjury._features.db_health.proofs import with_outcomes
 from ragjury._formatting import pluralize
 from ragjury._readers.documents import read_document
 from ragjury._records.diagnosis import DRILLS, WORST_FIRST, Check, Diagnosis, Reading, SetupPart
@@ -199,7 +199,7 @@ def diagnose_database(
     ordered = sorted(
         map(file.applied_to, results), key=lambda check: WORST_FIRST.index(check.status)
     )
-    diagnosis = replace(diagnosis, checks=marked_proven(workspace, database.location, ordered))
+    diagnosis = replace(diagnosis, checks=with_outcomes(workspace, database.location, ordered))
     with workspace.write() as tx:
         if previous := diagnoses.latest(tx, database.location):
             changes = changes_between(previous, diagnosis)

@@ -50,11 +50,12 @@ def _hide_conditions(trial: Trial) -> None:
                 step["condition"] = ""
 
 
-def marked_proven(workspace: Workspace, location: str, checks: Sequence[Check]) -> list[Check]:
-    """The checks, with `is_proven` set where the latest trial of the same SQL proved it."""
+def with_outcomes(workspace: Workspace, location: str, checks: Sequence[Check]) -> list[Check]:
+    """The checks, each with the outcome of the latest trial of the same SQL, if there was one."""
     trials = latest_trials(workspace, location, checks)
-    proven = {key for key, stored in trials.items() if stored.trial.is_proven}
     return [
-        replace(check, is_proven=True) if check.fix and fix_key(check) in proven else check
+        replace(check, trial_outcome=stored.trial.outcome.value)
+        if check.fix and (stored := trials.get(fix_key(check)))
+        else check
         for check in checks
     ]

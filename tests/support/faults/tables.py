@@ -35,6 +35,10 @@ CREATE TABLE p1 PARTITION OF p DEFAULT; INSERT INTO p VALUES (1, 'u'), (2, 'u'),
 DOCUMENTS = """CREATE TABLE d (id int PRIMARY KEY, title text, kind int, tags text[], meta jsonb, body text);
 INSERT INTO d SELECT n, 'Title ' || md5(n::text), n % 2, ARRAY[n::text], jsonb_build_object('it''s', n), n
 FROM generate_series(1, 12000) n; ANALYZE;"""
+NARROW = """CREATE TABLE p (id bigserial PRIMARY KEY); CREATE TABLE k (paper int PRIMARY KEY REFERENCES p);
+INSERT INTO p DEFAULT VALUES; INSERT INTO k VALUES (1);"""
+SEARCH_FUNCTION = """CREATE FUNCTION search() RETURNS TABLE ({} int) LANGUAGE plpgsql
+AS $$ BEGIN RETURN QUERY SELECT k.paper FROM k; END $$;"""
 LONG_TEXT = "(SELECT string_agg(md5(n::text), '') FROM generate_series(1, 300) n)"
 
 

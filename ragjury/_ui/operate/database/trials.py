@@ -69,8 +69,11 @@ def draw(trials: Trials, check: Check, widget_key: str) -> None:
         show("db_health/trial", stored=stored)
     if trials.database is None:
         return
-    if job and job.state == "failed" and not (stored and stored.created_at > job.created_at):
-        notice(job.message, "bad")
+    if job and not (stored and stored.created_at > job.created_at):
+        if job.state == "failed":
+            notice(job.message, "bad")
+        elif job.state == "cancelled":
+            notice("The last trial was cancelled, and no copy is left.")
     asked, size = st.session_state.get(_ASKED, (None, None))
     if asked == key:
         notice(words.size_sentence(size))
