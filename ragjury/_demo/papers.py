@@ -29,6 +29,7 @@ from ragjury._records.diagnosis import from_plain
 from ragjury._store import diagnoses
 
 NAME = "papers"
+RECORDING_NAME = "papers (recorded)"
 # The location that the recording's history is kept under.
 RECORDED_AT = "demo/papers"
 RECORDING = bundled("data", "demo", "papers", "recorded.json")
@@ -85,7 +86,7 @@ def open_papers() -> str | None:
                 server.close()
         if _papers.is_live:
             return None
-        _store_recording(demo_workspace())
+        store_recording()
         return _papers.obstacle
 
 
@@ -143,8 +144,9 @@ def _sql(name: str) -> str:
     return bundled("data", "demo", "papers", f"{name}.sql").read_text(encoding="utf-8")
 
 
-def _store_recording(workspace: Workspace) -> None:
+def store_recording() -> None:
     """Store the recorded diagnoses and trials, in place of those of another release."""
+    workspace = demo_workspace()
     recorded = [from_plain(plain) for plain in json.loads(RECORDING.read_text(encoding="utf-8"))]
     with workspace.read() as tx:
         stored = [reading.at for reading in diagnoses.history(tx, RECORDED_AT)]

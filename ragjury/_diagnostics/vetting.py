@@ -35,10 +35,12 @@ _IN_CONNECTION_STRING = re.compile(r"\b(?:password|pwd)\s*=\s*[^\s']", re.IGNORE
 class TableColumns:
     """A table and its columns, each spelt as a checks file would.
 
-    `metadata_keys` are those in the first rows of a vector store's JSON columns.
+    `sql` is the table as a finding names it. `metadata_keys` are those in the first rows of a
+    vector store's JSON columns.
     """
 
     name: str
+    sql: str
     columns: list[str]
     vector_columns: list[str]
     metadata_keys: list[str]
@@ -73,7 +75,8 @@ def _with_columns(session: Session, table: Table, name: str) -> TableColumns:
                          WHERE jsonb_typeof(document) = 'object' ORDER BY 1 LIMIT {_MAX_KEYS}"""
                 )
                 keys += [row.key for row in rows]
-    return TableColumns(name, [_spelling(column) for column in table.columns], vectors, keys)
+    columns = [_spelling(column) for column in table.columns]
+    return TableColumns(name, table.sql, columns, vectors, keys)
 
 
 def _shortest_names(catalog: Catalog) -> dict[int, str]:

@@ -164,3 +164,13 @@ def test_the_demo_marks_its_recording(filled_demo):
     assert visitor.title.startswith("Not healthy")
     assert re.search(r"PostgreSQL \d+\.\d+ · papers · recorded on", visitor.text)
     assert not visitor.app.button
+
+
+def test_a_findings_link_opens_the_set_up_of_its_own_store(vector_db, monkeypatch):
+    vector_db.sql(
+        "CREATE EXTENSION vector; CREATE TABLE a (id int PRIMARY KEY, v vector(2));"
+        "CREATE TABLE b (LIKE a INCLUDING ALL)"
+    )
+    monkeypatch.setenv(URL, vector_db.url)
+    visitor = Visitor("./database?view=setup&part=vector_stores&store=public.b.v")
+    assert [box.value for box in visitor.app.selectbox if box.label == "Table"] == ["b"]

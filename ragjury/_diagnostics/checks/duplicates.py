@@ -143,7 +143,7 @@ def _without_blanks(catalog: Catalog, table: Table, column: Column) -> str:
 
 def _spelt_out(blank: str) -> str:
     """A blank text as a literal in which every character can be seen and copied."""
-    if not blank.strip(" "):
+    if blank in ("", " "):
         return f"'{blank}'"
     return "E'" + "".join(f"\\u{ord(character):04x}" for character in blank) + "'"
 

@@ -165,10 +165,12 @@ def explanation(standing: Standing) -> tuple[str, Literal["bad", "warn", "plain"
                 "it is still there. Name it in ragjury.toml to check it from here."
             ), "warn"
         case Doubt.RECORDED:
-            return (
-                f"This is a recorded diagnosis of the demo's database. {standing.cause} With a "
-                "live server, you can also set up checks and try each fix on a copy."
-            ), "plain"
+            sentences = (
+                "This is a recorded diagnosis of the demo's database.",
+                standing.cause,
+                "With a live server, you can also set up checks and try each fix on a copy.",
+            )
+            return " ".join(filter(None, sentences)), "plain"
     return None
 
 

@@ -66,7 +66,7 @@ def pick_database(workspace: Workspace) -> str:
     """Draw the drop-down of databases, and return the chosen one's name."""
     options = database_names(workspace)
     if routes.in_demo():
-        options = [papers.NAME, OWN_STORE]
+        options = [papers.NAME, papers.RECORDING_NAME, OWN_STORE]
     else:
         # One that was diagnosed from the command line has a history here, but no URL is kept.
         configured = {_find(workspace, name).location for name in options}
@@ -74,7 +74,7 @@ def pick_database(workspace: Workspace) -> str:
     requested = st.query_params.get("database", options[0])
     if requested not in options:
         raise not_found_error("database", requested, options)
-    resets = ("view", "part", "check", "page")
+    resets = ("view", "part", "store", "check", "page")
     return routes.choice("Database", "database", options, describe=verdicts.title, resets=resets)
 
 
@@ -84,6 +84,9 @@ def open_database(workspace: Workspace, name: str) -> Chosen:
         with st.spinner("Starting the demo's PostgreSQL, and checking it…"):
             if obstacle := papers.open_papers():
                 return Chosen(name, papers.RECORDED_AT, obstacle=Standing(Doubt.RECORDED, obstacle))
+    if routes.in_demo() and name == papers.RECORDING_NAME:
+        papers.store_recording()
+        return Chosen(name, papers.RECORDED_AT, obstacle=Standing(Doubt.RECORDED))
     if name in database_names(workspace):
         return _find(workspace, name)
     return Chosen(name, name, obstacle=Standing(Doubt.NO_URL))
@@ -155,6 +158,10 @@ def doubts(chosen: Chosen, latest: Latest) -> None:
     """Say why the last result is no verdict, and go on watching a server that is slow to answer."""
     if explanation := verdicts.explanation(latest.standing):
         notice(*explanation)
+    is_live_demo = routes.in_demo() and chosen.name == papers.NAME and chosen.database
+    checks = latest.diagnosis.checks if latest.diagnosis else []
+    if is_live_demo and not any(check.name == "vector_stores" for check in checks):
+        show("db_health/no_pgvector", recording=papers.RECORDING_NAME)
     if chosen.database and is_being_probed(chosen.database):
         job_progress.follow(partial(is_being_probed, chosen.database))
 

@@ -45,12 +45,14 @@ class _Draft:
     """What a form is working on.
 
     Attributes:
+        store: The vector store whose finding linked to the form, if one did.
         replaces: The items that are being edited, as they were when that began.
         number: A new number gives the form new widgets, which start from their defaults.
     """
 
     location: str
     part: str
+    store: str
     replaces: tuple[SetupItem, ...]
     number: int
 
@@ -98,7 +100,8 @@ def draw(workspace: Workspace, chosen: Chosen, *, is_reachable: bool) -> None:
 
 def _begin(database: DatabaseToDiagnose, part: str, replaces: Sequence[SetupItem] = ()) -> _Draft:
     last: _Draft | None = st.session_state.get(_DRAFT)
-    draft = _Draft(database.location, part, tuple(replaces), last.number + 1 if last else 0)
+    number = last.number + 1 if last else 0
+    draft = _Draft(database.location, part, routes.value_of("store"), tuple(replaces), number)
     st.session_state[_DRAFT] = draft
     return draft
 
@@ -141,8 +144,9 @@ def _draw_form(workspace: Workspace, database: DatabaseToDiagnose) -> None:
     part = routes.one_of("Part", "part", list(words.PARTS), settles_default=False)
     saved = setup_items(load_setup(workspace, database).saved)
     draft: _Draft | None = st.session_state.get(_DRAFT)
-    if draft is None or (draft.location, draft.part) != (database.location, part):
-        draft = _begin(database, part, _only_choice(saved, part, len(vector_tables)))
+    place = database.location, part, routes.value_of("store")
+    if draft is None or (draft.location, draft.part, draft.store) != place:
+        draft = _begin(database, part, _only_choice(saved, part, vector_tables))
     show("db_health/setup_form", part=part, has_vectors=bool(vector_tables))
     form = _Form(workspace, database, draft)
     if part == "queries":
@@ -155,10 +159,23 @@ def _draw_form(workspace: Workspace, database: DatabaseToDiagnose) -> None:
         _columns_form(form, tables)
 
 
-def _only_choice(saved: Sequence[SetupItem], part: str, vector_tables: int) -> list[SetupItem]:
+def _linked_store(vector_tables: dict[str, TableColumns]) -> str:
+    """The table of the finding whose link led here, or else the only one with vectors."""
+    subject = routes.value_of("store")
+    linked = [name for name, table in vector_tables.items() if subject.startswith(f"{table.sql}.")]
+    if not linked and len(vector_tables) == 1:
+        linked = list(vector_tables)
+    return linked[0] if linked else ""
+
+
+def _only_choice(
+    saved: Sequence[SetupItem], part: str, vector_tables: dict[str, TableColumns]
+) -> Sequence[SetupItem]:
     """The item to edit without being asked, since there could be no second one to add."""
-    has_one_place = part == "golden_set" or (part == "vector_stores" and vector_tables == 1)
-    return [item for item in saved if has_one_place and words.part_of(item) == part][:1]
+    if part == "vector_stores":
+        table = _linked_store(vector_tables)
+        return [item for item in saved if isinstance(item, VectorStore) and item.table == table][:1]
+    return [item for item in saved if part == "golden_set" and isinstance(item, GoldenSet)]
 
 
 def _pick_table(form: _Form, tables: dict[str, TableColumns], edited: str) -> TableColumns:
@@ -229,7 +246,7 @@ def _vector_store_form(form: _Form, tables: dict[str, TableColumns]) -> None:
         notice("No table of this database has a vector column.")
         return
     edited = next((item for item in form.draft.replaces if isinstance(item, VectorStore)), None)
-    table = _pick_table(form, tables, edited.table if edited else "")
+    table = _pick_table(form, tables, edited.table if edited else _linked_store(tables))
     store = edited if edited and edited.table == table.name else VectorStore(table=table.name)
     given = store.model_dump(exclude_unset=True)
     fields = [*table.metadata_keys, *(c for c in table.columns if c not in table.vector_columns)]
