@@ -7,7 +7,16 @@ import oidc_provider_mock
 from playwright.sync_api import expect
 
 from ragjury._core import access
-from tests.support.dashboard import choose, click, expect_title, main_of, settle, status, visit
+from tests.support.dashboard import (
+    choose,
+    click,
+    download,
+    expect_title,
+    main_of,
+    settle,
+    status,
+    visit,
+)
 from tests.support.postgres import free_port
 from tests.support.proxy import BASE_PATH, https_proxy
 from tests.support.reviewing import labels, queue_of
@@ -169,9 +178,7 @@ def test_a_team_works_behind_an_https_proxy_under_a_sub_path(serve, new_page):
         assert {(cookie["path"], cookie["secure"]) for cookie in ours} == {(BASE_PATH, True)}
 
         lead.reload()
-        with lead.expect_download() as download:
-            lead.get_by_role("button", name="CSV").click()
-        assert "One" in download.value.path().read_text()
+        assert "One" in download(lead, "CSV").read_text()
         visit(lead, "Overview")
         expect_title(lead, "the gate")
         settle(lead)

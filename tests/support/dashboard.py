@@ -124,6 +124,24 @@ def click(page, name):
     main_of(page).get_by_role("button", name=name).first.click()
 
 
+def download(page, name):
+    """Click a button that downloads a file, and return the file's path.
+
+    A page that has just loaded may run again, and on a busy machine a click can be lost to that.
+    """
+    from playwright.sync_api import TimeoutError
+
+    for tries_left in (2, 1, 0):
+        try:
+            with page.expect_download(timeout=20_000) as started:
+                click(page, name)
+            break
+        except TimeoutError:
+            if not tries_left:
+                raise
+    return started.value.path()
+
+
 def expect_title(page, text):
     """Wait until the page's title has this text, and the last page's title is gone."""
     page.locator("h1", has_text=text).wait_for()
