@@ -312,3 +312,33 @@ def test_what_refers_to_a_copys_chunk_moves_to_the_chunk_that_stays(user_db):
     user_db.sql(f"INSERT INTO p (id, url) VALUES (9, 'u') {upsert} DO NOTHING")
     plan = user_db.sql("SET enable_seqscan = off; EXPLAIN SELECT FROM p WHERE url = 'u'")
     assert "p_url_key" in str(plan)
+
+
+def test_references_follow_a_merged_row_through_keys_of_several_columns(user_db):
+    chunk = "FOREIGN KEY (paper, n) REFERENCES chunks"
+    user_db.sql(
+        f"""{PAPERS} CREATE TABLE chunks (paper int REFERENCES p, n int, PRIMARY KEY (paper, n));
+            INSERT INTO chunks VALUES (1, 1), (2, 1), (2, 2), (3, 2);
+            CREATE TABLE cited (source int REFERENCES p, paper int, n int, {chunk} ON DELETE CASCADE);
+            INSERT INTO cited VALUES (3, 2, 1), (2, 3, 2), (4, 2, 2);
+            CREATE TABLE vectors (paper int, n int, UNIQUE (paper, n), {chunk} ON UPDATE CASCADE);
+            INSERT INTO vectors VALUES (2, 1), (2, 2), (3, 2)"""
+    )
+    (check,) = assert_mends(user_db, "duplicate_rate", UNIQUE_URL)
+    assert sorted(user_db.sql("TABLE cited")) == [(1, 1, 1), (1, 1, 2), (4, 1, 2)]
+    assert sorted(user_db.sql("TABLE vectors")) == [(1, 1), (1, 2)]
+    assert check.deleted_rows == {"public.p": 2, "public.chunks": 2, "public.vectors": 1}
+    assert "estimates" not in check.fix
+
+
+def test_a_row_that_is_repointed_twice_goes_only_if_it_ends_as_a_copy(user_db):
+    user_db.sql(
+        f"""{PAPERS} CREATE TABLE a (id int, paper int REFERENCES p, chunk int, UNIQUE (paper, chunk));
+            CREATE TABLE chunks (id int PRIMARY KEY, paper int UNIQUE REFERENCES p);
+            ALTER TABLE a ADD FOREIGN KEY (chunk) REFERENCES chunks;
+            INSERT INTO chunks VALUES (11, 1), (21, 2);
+            INSERT INTO a VALUES (1, 1, 11), (2, 2, 21), (3, 4, 21)"""
+    )
+    (check,) = assert_mends(user_db, "duplicate_rate", UNIQUE_URL)
+    assert sorted(user_db.sql("TABLE a")) == [(1, 1, 11), (3, 4, 11)]
+    assert "estimates" in check.fix

@@ -1,13 +1,13 @@
 """The fix for duplicate rows: what refers to a copy is repointed to the row that stays."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ragjury._diagnostics.catalog import Catalog, Column, Index, Table
 from ragjury._diagnostics.fixes.changed_rows import breaks_a_check, changed_row
 from ragjury._diagnostics.fixes.deleting import (
-    CASCADE,
     Deletion,
     Rows,
     RowSet,
@@ -20,17 +20,22 @@ from ragjury._diagnostics.fixes.deleting import (
 )
 from ragjury._diagnostics.fixes.script import Fix
 
+# Keys that part and meet again can lead to one table in twice as many ways at each level.
+_MAX_WAYS_TO_A_TABLE = 32
+
 
 class _Reference(NamedTuple):
     """Columns of a table that hold the key of a duplicated row.
 
     `pairs` has each such column, its equality, and the duplicated table's column that it holds.
-    `copies` names the set of the surplus rows.
+    `copies` names the set of the surplus rows. `is_foreseen` says that an earlier reference ends
+    in the same values, so that this one makes no copies which that one would not.
     """
 
     table: Table
     pairs: tuple[tuple[Column, str, Column], ...]
     copies: str
+    is_foreseen: bool = False
 
     def joined(self, copies: str) -> str:
         return " AND ".join(
@@ -56,6 +61,29 @@ class _Reference(NamedTuple):
         )
 
 
+class _Repointing(Deletion):
+    """A deletion that also knows how often it has come to each table.
+
+    Attributes:
+        ways: How many times each table is repointed.
+        at_risk: For each table, an entry for each repointing that could make copies in it. The
+            entry has no rows if there is nothing to repoint from.
+    """
+
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__(catalog)
+        self.ways = Counter[int]()
+        self.at_risk: dict[int, list[Rows]] = {}
+
+    @property
+    def has_exact_counts(self) -> bool:
+        """Rows are counted as they are now, so copies that two changes make together are not."""
+        return not any(
+            len(changes) > 1 and sum(map(self.has_any, changes)) > 1
+            for changes in self.at_risk.values()
+        )
+
+
 def remove_copies(
     catalog: Catalog,
     table: Table,
@@ -73,7 +101,7 @@ def remove_copies(
     """
     if table.kind not in "rp":
         return Fix((f"Mend them in the tables that {table.sql} is made from.",))
-    deletion = Deletion(catalog)
+    deletion = _Repointing(catalog)
     copies = deletion.set_aside(_copies(deletion, table, key, where, prefer))
     direct = [_reference(catalog, each, copies) for each in catalog.references_to(table)]
     try:
@@ -92,11 +120,15 @@ def remove_copies(
     if others := [name for name in fix.deleted_rows if name != table.sql]:
         why = "would break a unique key once repointed, or cannot be without one that would"
         fix += Fix((f"Each row that goes from {' or '.join(others)} {why}.",))
+    if not deletion.has_exact_counts:
+        fix += Fix(
+            ("Some rows may be repointed twice, so the counts are estimates. A trial counts them.",)
+        )
     return fix
 
 
 def _repoint(
-    catalog: Catalog, deletion: Deletion, direct: Sequence[_Reference], path: Sequence[Table]
+    catalog: Catalog, deletion: _Repointing, direct: Sequence[_Reference], path: Sequence[Table]
 ) -> list[Rows]:
     """Add the statements that repoint these references to the last table of `path`.
 
@@ -112,14 +144,22 @@ def _repoint(
             _require_repointable(catalog, deletion, reference)
             known.append(reference)
     moved = []
-    for references in by_table.values():
+    # A table comes after those that it refers to, since merging their rows changes its own.
+    for references in sorted(by_table.values(), key=lambda each: -_reach(catalog, each[0].table)):
         table = references[0].table
+        deletion.ways[table.oid] += 1
+        if deletion.ways[table.oid] > _MAX_WAYS_TO_A_TABLE:
+            raise Unfixable(f"{table.sql} refers to the copies in too many ways to follow")
         gone: list[str] = []
-        for index in _keys_at_risk(references):
+        indexes = list(_keys_at_risk(references))
+        if indexes and not all(reference.is_foreseen for reference in references):
+            change = Rows(table, f"EXISTS (SELECT FROM {references[0].copies})", only=True)
+            deletion.at_risk.setdefault(table.oid, []).append(change)
+        for index in indexes:
             collisions = _collisions(deletion, references, index, gone)
             if table not in path:
                 gone.append(deletion.set_aside(collisions))
-                moved += _merge(catalog, deletion, references, gone[-1], path, by_table.keys())
+                moved += _merge(catalog, deletion, table, index, gone[-1], path)
             # These rows are no copies, so none of them may go.
             elif deletion.has_any(Rows(table, is_among(table, collisions.name)), collisions):
                 raise Unfixable(f"repointing would break the unique key {index.sql}")
@@ -130,30 +170,36 @@ def _repoint(
     return moved
 
 
+def _reach(catalog: Catalog, table: Table) -> int:
+    """How many tables refer to this one, directly or not."""
+    seen, waiting = {table.oid}, [table]
+    while waiting:
+        new = {key.table_oid for key in catalog.references_to(waiting.pop())} - seen
+        seen |= new
+        waiting += (catalog.relations[oid] for oid in new)
+    return len(seen)
+
+
 def _merge(
     catalog: Catalog,
-    deletion: Deletion,
-    references: Sequence[_Reference],
+    deletion: _Repointing,
+    table: Table,
+    index: Index,
     collisions: str,
     path: Sequence[Table],
-    repointed_too: Collection[int],
 ) -> list[Rows]:
-    """Delete rows that repointing makes copies, and repoint what refers to them in turn.
+    """Delete rows that repointing makes copies under an index, and repoint what refers to them.
 
     A citation of a copy's first chunk moves to the first chunk of the paper that stays.
     """
-    table = references[0].table
-    changing = {ours.number for reference in references for ours, _, _ in reference.pairs}
     onward = []
     released = []
     for key in catalog.references_to(table):
         reference = _reference(catalog, key, collisions)
-        # Its collisions could not be counted where two changes meet under one unique key.
-        is_entangled = key.table_oid in repointed_too and any(_keys_at_risk([reference]))
-        if changing & set(key.parent_keys) or is_entangled or reference.table in (*path, table):
+        if reference.table in (*path, table):
             released.append(key)
         else:
-            onward.append(reference)
+            onward.append(reference._replace(is_foreseen=set(key.parent_keys) == set(index.keys)))
     moved = _repoint(catalog, deletion, onward, [*path, table])
     deletion.delete(table, collisions, [each.oid for each in path], released)
     return moved
@@ -214,11 +260,9 @@ def _references_through(
             continue
         child = catalog.relations[key.table_oid]
         column_for = dict(zip(key.parent_keys, child.named(key.keys), strict=True))
-        further = _Reference(
-            child, tuple((column_for[n], *held[n]) for n in held), reference.copies
-        )
-        if key.on_update != CASCADE:
-            yield further
+        pairs = tuple((column_for[n], *held[n]) for n in held)
+        # Also where the key cascades, as the server would not see to the unique keys.
+        yield (further := reference._replace(table=child, pairs=pairs))
         yield from _references_through(catalog, further, path)
 
 
@@ -266,18 +310,28 @@ def _keys_at_risk(references: Sequence[_Reference]) -> Iterator[Index]:
             yield index
 
 
+def _joined_to_copies(
+    references: Sequence[_Reference],
+) -> tuple[list[str], list[str], dict[Column, str]]:
+    """The aliases and joins that put the copies beside a row `t`, and its repointed values."""
+    aliases = [f"p{n}" for n in range(1, len(references) + 1)]
+    joins = []
+    choices: dict[Column, list[str]] = {}
+    for alias, reference in zip(aliases, references, strict=True):
+        joins.append(f"LEFT JOIN {reference.copies} AS {alias} ON {reference.joined(alias)}")
+        for ours, kept in reference.values(alias).items():
+            choices.setdefault(ours, []).append(kept)
+    values = {ours: f"coalesce({', '.join(kept)}, t.{ours.sql})" for ours, kept in choices.items()}
+    return aliases, joins, values
+
+
 def _collisions(
     deletion: Deletion, references: Sequence[_Reference], index: Index, gone: Sequence[str]
 ) -> RowSet:
     """The surplus rows under one unique index, of those that are not in a set that is `gone`."""
     table = references[0].table
-    aliases = [f"p{n}" for n in range(1, len(references) + 1)]
-    joins = []
-    repointed = {}
-    for alias, reference in zip(aliases, references, strict=True):
-        joins.append(f"LEFT JOIN {reference.copies} AS {alias} ON {reference.joined(alias)}")
-        for ours, kept in reference.values(alias).items():
-            repointed[ours] = f"coalesce({kept}, t.{ours.sql})"
+    references = [each for each in references if _uses(index, each.values("p"))]
+    aliases, joins, repointed = _joined_to_copies(references)
     # In a scope of their own, the index's keys and condition see the row as it will be.
     keys = {f"key_{n}": key for n, key in enumerate(index.keys_sql, 1)}
     cells = ", ".join(f"{key} AS {name}" for name, key in keys.items())
@@ -304,12 +358,31 @@ def _updates(by_table: Sequence[Sequence[_Reference]], *, at_once: bool) -> list
     """The statements that repoint the references.
 
     Foreign keys are checked at the end of each statement, so keys that refer to each other change
-    `at_once`, in one. That cannot update a table twice, so a table's further references follow.
+    `at_once`, in one.
     """
-    firsts = [references[0].update for references in by_table]
-    others = [reference.update for references in by_table for reference in references[1:]]
-    if at_once and len(firsts) > 1:
-        *earlier, last = firsts
-        parts = ", ".join(f"step_{n} AS (\n{update}\n)" for n, update in enumerate(earlier, 1))
-        firsts = [f"WITH {parts}\n{last}"]
-    return firsts + others
+    if not at_once:
+        return [reference.update for references in by_table for reference in references]
+    *earlier, last = map(_one_update, by_table)
+    parts = ", ".join(f"step_{n} AS (\n{update}\n)" for n, update in enumerate(earlier, 1))
+    return [f"WITH {parts}\n{last}" if earlier else last]
+
+
+def _one_update(references: Sequence[_Reference]) -> str:
+    """Repoint all of a table's references together, as a statement can update a row only once."""
+    if len(references) == 1:
+        return references[0].update
+    table = references[0].table
+    aliases, joins, values = _joined_to_copies(references)
+    olds = {column: prefixed("old", column) for column in identity(table)}
+    cells = [f"t.{column} AS {old}" for column, old in olds.items()]
+    cells += [f"{value} AS {prefixed('new', ours.sql)}" for ours, value in values.items()]
+    changes = ", ".join(f"{ours.sql} = p.{prefixed('new', ours.sql)}" for ours in values)
+    lines = [
+        f"UPDATE {table.without_children} AS t SET {changes}",
+        f"FROM (SELECT {', '.join(cells)}",
+        f"  FROM {table.without_children} AS t",
+        *(f"  {join}" for join in joins),
+        f"  WHERE {' OR '.join(f'{alias}.place > 1' for alias in aliases)}) AS p",
+        f"WHERE {' AND '.join(f'p.{old} = t.{column}' for column, old in olds.items())}",
+    ]
+    return "\n  ".join(lines)
