@@ -174,3 +174,39 @@ def test_a_findings_link_opens_the_set_up_of_its_own_store(vector_db, monkeypatc
     monkeypatch.setenv(URL, vector_db.url)
     visitor = Visitor("./database?view=setup&part=vector_stores&store=public.b.v")
     assert [box.value for box in visitor.app.selectbox if box.label == "Table"] == ["b"]
+
+
+def test_a_form_that_a_link_opened_replaces_no_other_store(vector_db, monkeypatch):
+    vector_db.sql(
+        "CREATE EXTENSION vector; CREATE TABLE a (id int PRIMARY KEY, v vector(2), w vector(2));"
+        "CREATE TABLE b (id int PRIMARY KEY, v vector(2))"
+    )
+    monkeypatch.setenv(URL, vector_db.url)
+    first = {"table": "a", "embedding": "v", "k": 3}
+    ragjury.setup_checks(replace={"vector_stores": [first]})
+
+    def saved_after_submitting(visitor):
+        submit = ("Save", "Add the store")
+        next(button for button in visitor.app.button if button.label in submit).click().run()
+        return ragjury.setup_checks().setup["vector_stores"]
+
+    link = "./database?view=setup&part=vector_stores&store=public.a."
+    second = {"table": "a", "embedding": "w"}
+    assert saved_after_submitting(Visitor(f"{link}w")) == [first, second]
+    visitor = Visitor(f"{link}v")
+    next(box for box in visitor.app.selectbox if box.label == "Table").select("b").run()
+    assert saved_after_submitting(visitor) == [first, second, {"table": "b"}]
+
+
+def test_a_viewer_is_not_shown_a_rules_condition_in_its_fix(healthy, user_db, monkeypatch):
+    user_db.sql("INSERT INTO t VALUES (2), (3), (4711)")
+    ragjury.setup_checks(replace={"tables": [{"name": "t", "forbid": {"x": "id = 4711"}}]})
+    ragjury.diagnose()
+
+    def shown():
+        visitor = Visitor("./database?check=forbidden_rows")
+        return visitor.text + "".join(code.value for code in visitor.app.code)
+
+    assert "id = 4711" in shown()
+    monkeypatch.setenv(MODE_VARIABLE, "read-only")
+    assert "id = 4711" not in shown()

@@ -8,8 +8,29 @@ from ragjury._records.diagnosis import DRILL_CHECKS, Change, ChangeKind, Check, 
 _FINDINGS = ("fail", "warn")
 # These look only at what the set-up names, so a subject that is gone is no longer looked at.
 _OF_NAMED_SUBJECTS = {*SET_UP_CHECKS, "filtered_searches", "metadata_indexes", "golden_ids"}
-# This leaves a table to `query_plan` once a named query reads it.
-_YIELDS_TO_SETUP = "missing_indexes"
+# Another set-up can silence these: by a threshold, or by a named query, to whose `query_plan` the
+# first leaves a table.
+_YIELD_TO_SETUP = (
+    "missing_indexes",
+    "bloat",
+    "blocked_queries",
+    "long_queries",
+    "slow_statements",
+    "unused_indexes",
+    "wraparound",
+)
+# These say nothing of a store that `vector_stores` could not read.
+_OF_STORES = (
+    "missing_embeddings",
+    "zero_embeddings",
+    "mixed_dimensions",
+    "empty_chunks",
+    "duplicate_chunks",
+    "vector_indexes",
+    "vector_distance",
+    "vector_recall",
+    "vector_latency",
+)
 _OF_DRILLS = frozenset(name for names in DRILL_CHECKS.values() for name in names)
 _HIGHER_IS_BETTER = (
     "backup_success_rate",
@@ -28,11 +49,12 @@ def changes_between(earlier: Diagnosis, later: Diagnosis) -> list[Change]:
     """The findings that are new, worse, better or gone, in that order."""
     before = _by_subject(earlier)
     after = _by_subject(later)
-    unchecked_before = {_gap(check) for check in earlier.having("unavailable")}
     # A check that newly skips something may be skipping the subject of an earlier finding.
-    partly_run = {c.name for c in later.having("unavailable") if _gap(c) not in unchecked_before}
-    if earlier.setup_digest != later.setup_digest:
-        partly_run.add(_YIELDS_TO_SETUP)
+    partly_run = {name for name, *_ in _gaps(later) - _gaps(earlier)}
+    if "vector_stores" in partly_run:
+        partly_run.update(_OF_STORES)
+    if has_new_setup := earlier.setup_digest != later.setup_digest:
+        partly_run.update(_YIELD_TO_SETUP)
     looked_everywhere = {c.name for c in later.checks} - partly_run - _OF_NAMED_SUBJECTS
 
     changes = []
@@ -43,7 +65,8 @@ def changes_between(earlier: Diagnosis, later: Diagnosis) -> list[Change]:
         elif not (old and old.status in _FINDINGS):
             continue
         elif new and new.status == "pass":
-            kind = "accepted" if new.is_accepted else "resolved"
+            is_allowed = new.is_accepted or (has_new_setup and _is_only_tolerated(old, new))
+            kind = "accepted" if is_allowed else "resolved"
         elif old.name in _OF_DRILLS:
             continue  # its last result stands until the drill is run again
         else:
@@ -71,9 +94,21 @@ def _by_subject(diagnosis: Diagnosis) -> dict[tuple[str, str], Check]:
     return worst
 
 
-def _gap(check: Check) -> tuple[str, str, str]:
-    """What an unavailable check left out. A subject such as "3 tables" has them as its examples."""
-    return check.name, check.subject, repr(check.examples)
+def _gaps(diagnosis: Diagnosis) -> set[tuple[str, str, str]]:
+    """What its checks left out. A subject such as "3 tables" has them as its examples."""
+    misfits = [check for check in diagnosis.having("fail") if check.name == "vector_stores"]
+    skipping = [*diagnosis.having("unavailable"), *misfits]
+    return {(check.name, check.subject, repr(check.examples)) for check in skipping}
+
+
+def _is_only_tolerated(old: Check, new: Check) -> bool:
+    """Whether a finding passes because its threshold has moved, and would not under the old one."""
+    if old.target == new.target or old.value is None or new.value is None:
+        return False
+    is_higher_better = new.name in _HIGHER_IS_BETTER
+    if old.limit is None:
+        return new.value <= old.value if is_higher_better else new.value >= old.value
+    return new.value < old.limit if is_higher_better else new.value > old.limit
 
 
 def _direction(old: Check, new: Check) -> ChangeKind | None:

@@ -289,6 +289,9 @@ def stored_diagnosis(workspace: Workspace, reading: Reading) -> Diagnosis:
 def _without_data(check: Check) -> Check:
     plan = [step | {"condition": ""} for step in check.plan]
     check = replace(check, examples=[], plan=plan)
+    # This fix spells out the rule's condition, which the set-up hides too.
+    if check.name == "forbidden_rows" and check.status != "unavailable":
+        return replace(check, fix=None, steps=[])
     # The comments of a fix that deletes rows may name them.
     if check.fix and check.deleted_rows:
         steps = [statements_of(step) for step in check.steps]

@@ -77,3 +77,18 @@ TIME = {"name": "query_latency", "unit": "ms", "limit": 50}
 def test_kinds_of_change(before, after, kinds):
     earlier, later = (Diagnosis("db", datetime.now(UTC), checks, []) for checks in (before, after))
     assert [change.kind for change in changes_between(earlier, later)] == kinds
+
+
+def test_a_finding_that_is_only_out_of_sight_is_not_resolved(vector_db):
+    vector_db.sql(
+        """CREATE EXTENSION vector; CREATE TABLE a (id int PRIMARY KEY, url text, v vector(2));
+           INSERT INTO a VALUES (1, 'u', '[1,1]'), (2, 'u', '[1,2]'), (3, 'v', '[0,0]');
+           CREATE TABLE b AS TABLE a; ALTER TABLE b ADD PRIMARY KEY (id)"""
+    )
+    unique = "[[tables]]\nname = 'a'\nunique = ['url']"
+    vector_db.diagnose(unique)
+    vector_db.connect().cursor().execute("LOCK b")
+    changes = vector_db.diagnose(f"thresholds.duplicate_rate = 0.5\n{unique}").changes
+    kinds = {(change.name, change.subject): change.kind for change in changes}
+    assert kinds["zero_embeddings", "public.b.v"] == "unchecked"
+    assert kinds["duplicate_rate", "a.url"] == "accepted"

@@ -48,6 +48,7 @@ class _Draft:
         store: The vector store whose finding linked to the form, if one did.
         replaces: The items that are being edited, as they were when that began.
         number: A new number gives the form new widgets, which start from their defaults.
+        is_unasked: Whether the form began on `replaces` by itself, without a click on Edit.
     """
 
     location: str
@@ -55,6 +56,7 @@ class _Draft:
     store: str
     replaces: tuple[SetupItem, ...]
     number: int
+    is_unasked: bool
 
 
 @dataclass(frozen=True)
@@ -98,10 +100,18 @@ def draw(workspace: Workspace, chosen: Chosen, *, is_reachable: bool) -> None:
         _draw_list(workspace, database)
 
 
-def _begin(database: DatabaseToDiagnose, part: str, replaces: Sequence[SetupItem] = ()) -> _Draft:
+def _begin(
+    database: DatabaseToDiagnose,
+    part: str,
+    replaces: Sequence[SetupItem] = (),
+    *,
+    is_unasked: bool = False,
+) -> _Draft:
     last: _Draft | None = st.session_state.get(_DRAFT)
     number = last.number + 1 if last else 0
-    draft = _Draft(database.location, part, routes.value_of("store"), tuple(replaces), number)
+    draft = _Draft(
+        database.location, part, routes.value_of("store"), tuple(replaces), number, is_unasked
+    )
     st.session_state[_DRAFT] = draft
     return draft
 
@@ -146,7 +156,7 @@ def _draw_form(workspace: Workspace, database: DatabaseToDiagnose) -> None:
     draft: _Draft | None = st.session_state.get(_DRAFT)
     place = database.location, part, routes.value_of("store")
     if draft is None or (draft.location, draft.part, draft.store) != place:
-        draft = _begin(database, part, _only_choice(saved, part, vector_tables))
+        draft = _begin(database, part, _only_choice(saved, part, vector_tables), is_unasked=True)
     show("db_health/setup_form", part=part, has_vectors=bool(vector_tables))
     form = _Form(workspace, database, draft)
     if part == "queries":
@@ -168,13 +178,28 @@ def _linked_store(vector_tables: dict[str, TableColumns]) -> str:
     return linked[0] if linked else ""
 
 
+def _linked_column(table: TableColumns) -> str | None:
+    """The vector column of the finding whose link led here, if the table has several."""
+    if len(table.vector_columns) < 2:
+        return None
+    column = routes.value_of("store").removeprefix(f"{table.sql}.")
+    return next((name for name in table.vector_columns if column in (name, f'"{name}"')), None)
+
+
+def _is_about(store: VectorStore, table: str, column: str | None) -> bool:
+    """Whether a set-up's store covers this column, or any column of the table if none is given."""
+    return store.table == table and (column is None or store.embedding in (None, column))
+
+
 def _only_choice(
     saved: Sequence[SetupItem], part: str, vector_tables: dict[str, TableColumns]
 ) -> Sequence[SetupItem]:
     """The item to edit without being asked, since there could be no second one to add."""
     if part == "vector_stores":
         table = _linked_store(vector_tables)
-        return [item for item in saved if isinstance(item, VectorStore) and item.table == table][:1]
+        column = _linked_column(vector_tables[table]) if table else None
+        stores = (item for item in saved if isinstance(item, VectorStore))
+        return [store for store in stores if _is_about(store, table, column)][:1]
     return [item for item in saved if part == "golden_set" and isinstance(item, GoldenSet)]
 
 
@@ -247,7 +272,9 @@ def _vector_store_form(form: _Form, tables: dict[str, TableColumns]) -> None:
         return
     edited = next((item for item in form.draft.replaces if isinstance(item, VectorStore)), None)
     table = _pick_table(form, tables, edited.table if edited else _linked_store(tables))
-    store = edited if edited and edited.table == table.name else VectorStore(table=table.name)
+    store = VectorStore(table=table.name, embedding=_linked_column(table))
+    if edited and edited.table == table.name:
+        store = edited
     given = store.model_dump(exclude_unset=True)
     fields = [*table.metadata_keys, *(c for c in table.columns if c not in table.vector_columns)]
     fields = list(dict.fromkeys([*fields, *store.filters, *filter(None, [store.id])]))
@@ -278,7 +305,10 @@ def _vector_store_form(form: _Form, tables: dict[str, TableColumns]) -> None:
             return
     if filters or has_no_filter:
         given["filters"] = filters
-    form.save([new_vector_store(given)])
+    saved = new_vector_store(given)
+    if form.draft.is_unasked and edited and not _is_about(edited, saved.table, saved.embedding):
+        _change(form.workspace, form.database, [], [saved])
+    form.save([saved])
 
 
 def _optional(
