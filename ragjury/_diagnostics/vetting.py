@@ -74,7 +74,8 @@ def _with_columns(session: Session, table: Table, name: str) -> TableColumns:
                                  LIMIT {_ROWS_READ_FOR_KEYS}) first_rows
                          WHERE jsonb_typeof(document) = 'object' ORDER BY 1 LIMIT {_MAX_KEYS}"""
                 )
-                keys += [row.key for row in rows]
+                # LlamaIndex keeps its own fields under such names.
+                keys += [row.key for row in rows if not row.key.startswith("_node_")]
     columns = [_spelling(column) for column in table.columns]
     return TableColumns(name, table.sql, columns, vectors, keys)
 

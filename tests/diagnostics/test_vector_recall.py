@@ -122,3 +122,14 @@ def test_one_setting_must_serve_every_index_and_reach_the_role(vector_db):
     assert [check.status for check in named(vector_db.diagnose(url=url), "vector_recall")] == [
         "pass"
     ] * 2
+
+
+def test_a_setting_that_the_application_overrides_is_no_pass(vector_db):
+    vector_db.sql(store() + index(method="ivfflat", rest=LISTS))
+    fix = only_check(vector_db.diagnose(), "vector_recall").fix
+    vector_db.sql("CREATE EXTENSION pg_stat_statements;" + "SET ivfflat.probes = 1;" * 5)
+    low = only_check(vector_db.diagnose(), "vector_recall")
+    assert (low.status, low.fix) == ("warn", None)
+    vector_db.psql(fix)
+    unknown = only_check(vector_db.diagnose(), "vector_recall")
+    assert (unknown.status, "in its own sessions" in unknown.detail) == ("unavailable", True)

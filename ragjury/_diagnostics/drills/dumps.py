@@ -83,6 +83,12 @@ def require_programs(catalog: Catalog) -> None:
         programs.for_server(program, catalog.server.major)
 
 
+def is_superuser(server: Address) -> bool:
+    """Whether the role is a superuser on this server."""
+    with Session(server) as session:
+        return bool(session.read("SELECT FROM pg_roles WHERE rolname = current_user AND rolsuper"))
+
+
 def require_right_to_create(server: Address) -> None:
     """Stop unless the role may create a database on this server."""
     with Session(server) as session:

@@ -77,7 +77,9 @@ def _require(
     missing = _parts(copy.catalog, names) - _parts(Catalog(session, copy.catalog.thresholds), names)
     if not (lacking := sorted(part for part in missing if part.startswith(kind))):
         return
-    if refusals := [error for error in errors if "create extension" in error]:
+    # No table rests on pg_stat_statements.
+    refusals = [e for e in errors if "create extension" in e and "pg_stat_statements" not in e]
+    if refusals:
         raise copy.catalog.session.grant("; ".join(refusals))
     cause = f" The first error of the restore was: {errors[0]}." if errors else ""
     raise Unavailable(f"The copy lacks {lacking[0]}.{cause}")

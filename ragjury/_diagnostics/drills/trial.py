@@ -12,7 +12,12 @@ from ragjury._diagnostics.catalog import Catalog, Table, mentions
 from ragjury._diagnostics.checks import queries
 from ragjury._diagnostics.checks_file import ChecksFile, Query
 from ragjury._diagnostics.drills import partial_copy
-from ragjury._diagnostics.drills.dumps import fresh_copy, require_programs, require_right_to_create
+from ragjury._diagnostics.drills.dumps import (
+    fresh_copy,
+    is_superuser,
+    require_programs,
+    require_right_to_create,
+)
 from ragjury._diagnostics.drills.trial_results import (
     CopySize,
     Outcome,
@@ -21,6 +26,7 @@ from ragjury._diagnostics.drills.trial_results import (
     Trial,
     statements_of,
 )
+from ragjury._diagnostics.rag.stores import vector_columns
 from ragjury._diagnostics.session import Session, first_line
 from ragjury._errors import InputError, ServiceError
 from ragjury._records.diagnosis import WORST_FIRST, Check, TableSize, amount
@@ -46,7 +52,10 @@ class _Needs:
 def copy_size(address: Address, server: Address, file: ChecksFile, check: Check) -> CopySize:
     """How much trying this finding's fix would copy. This only reads the catalog."""
     with _source(address, file) as catalog:
-        return _size(server, _needs(catalog, server, file, check).tables)
+        tables = _needs(catalog, server, file, check).tables
+        has_vectors = any(vector_columns(table) for table in tables)
+        may_be_refused = has_vectors and not is_superuser(server)
+        return replace(_size(server, tables), may_lack_pgvector=may_be_refused)
 
 
 def try_fix(

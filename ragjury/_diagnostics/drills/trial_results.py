@@ -25,10 +25,14 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class CopySize:
-    """What a trial copies, besides the schema: these tables, to a scratch database on `server`."""
+    """What a trial copies, besides the schema: these tables, to a scratch database on `server`.
+
+    `may_lack_pgvector` says that they need pgvector, which the role may be unable to create there.
+    """
 
     server: str
     tables: list[TableSize]
+    may_lack_pgvector: bool = False
 
     @property
     def rows(self) -> int:

@@ -151,6 +151,11 @@ def _copies(store: Store, golden: GoldenIds | None) -> list[Check]:
     if store.metadata:
         advice += f", and in the ids and times that ingestion puts in {store.metadata.sql}"
     advice += ". Give chunks ids of your own, so that ingesting them again replaces them."
+    if store.library is Library.LLAMAINDEX:
+        advice += (
+            " A document's chunks may then be under the ref_doc_id of either ingestion, and name "
+            "neighbours that are gone."
+        )
     fix = remove_copies(store.catalog, store.table, key, where, advice, prefer=prefer)
     return [with_fix(check, fix)]
 

@@ -1,6 +1,7 @@
 """Filtered searches: those that return too few rows, and those that no index serves."""
 
 import math
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -26,6 +27,8 @@ _UNINDEXED = "metadata_indexes"
 _SEARCHES = 20
 _BUDGET_S = 5
 _ROWS_SAMPLED = 20_000
+# A cast that fails on some texts.
+_CAST = re.compile(r"::(?!text\b|jsonb?\b)")
 _PATH_MATCH = (
     "LangChain's PGVector sends {key: value} and $eq as jsonb_path_match(), which no index serves, "
     "not even its own GIN index. An index can serve {key: {'$in': [value]}}."
@@ -223,7 +226,7 @@ def _are_whole(store: Store, trials: Sequence[_Search], settings: Mapping[str, o
 
 def _indexed(store: Store, subject: str, conditions: Sequence[Filter]) -> list[Check]:
     """Ask the planner whether an index can serve any of a search's conditions."""
-    check = Check(_UNINDEXED, subject, "pass", store.table.rows, "", None, "row", "an index")
+    check = Check(_UNINDEXED, subject, "pass", None, "", None, "row", "an index")
     caveat = f" {_PATH_MATCH}" if store.library is Library.LANGCHAIN_SHARED else ""
     if caveat and conditions[0].method == "gin":
         caveat = " LangChain's PGVector has no filter on a list that an index can serve."
@@ -238,7 +241,7 @@ def _indexed(store: Store, subject: str, conditions: Sequence[Filter]) -> list[C
         detail = "The filter keeps a third of the rows or more, so an index would not be used."
         return [replace(check, detail=detail)]
     detail = f"No index serves the filter, so a search cannot go straight to its rows.{caveat}"
-    check = replace(check, status="warn", detail=detail)
+    check = replace(check, status="warn", value=store.table.rows, detail=detail)
     indexable = next((each for each in selective if each.key), None)
     return [with_fix(check, _filter_index(store, indexable) if indexable else None)]
 
@@ -273,6 +276,8 @@ def _filter_index(store: Store, each: Filter) -> Fix | None:
     notes = [f"Only a filter that is written on {each.key} can use it."]
     if store.library is Library.LANGCHAIN_SHARED:
         notes = ["LangChain uses it only for a filter that is written with $in."]
+    if _CAST.search(each.key):
+        notes.append("From then on, a row is refused if its value there is not of that type.")
     if store.library is Library.LLAMAINDEX and each.method == "gin":
         notes.append("With hnsw_kwargs, LlamaIndex turns off the bitmap scans that GIN needs.")
     if store.indexes and not store.pgvector.has_iterative_scans:

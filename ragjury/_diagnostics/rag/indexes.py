@@ -37,7 +37,7 @@ def vector_indexes(store: Store, searches: Searches) -> list[Check]:
         "vector_indexes",
         store.subject,
         "warn" if is_missing else "pass",
-        table.rows,
+        table.rows if is_missing else None,
         detail,
         unit="row",
         target=f"an index from {MIN_INDEXED_ROWS:,} rows",

@@ -98,7 +98,8 @@ class Pgvector:
         """Its settings by name, each with the `setting` and the `source` that our role gets."""
         rows = self.catalog.session.read(
             f"SELECT {self._loading}; "
-            r"SELECT name, setting, source FROM pg_settings WHERE name ~ '^(hnsw|ivfflat)\.'"
+            "SELECT name, setting, source, boot_val FROM pg_settings "
+            r"WHERE name ~ '^(hnsw|ivfflat)\.'"
         )
         return {row.name: row for row in rows}
 

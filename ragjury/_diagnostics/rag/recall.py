@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ from ragjury._statistics.intervals import confidence_interval
 # A third of them is held out.
 _QUERIES = 150
 _MAX_INDEXES = 10
+# Fewer may be somebody trying a value by hand.
+_MIN_SETS = 5
 # For the exact searches, and again for the sweep: of one index, and of all together.
 _BUDGET_S = 8
 _WHOLE_BUDGET_S = 20
@@ -239,10 +241,31 @@ def _report(sweep: _Sweep, sweeps: Sequence[_Sweep]) -> list[Check]:
         limit=threshold,
         curve=sweep.curve(),
     )
-    return [
-        with_fix(check, _fix(sweep, sweeps) if sweep.is_low else None),
-        latency("vector_latency", subject, current.times, thresholds.read_p95_ms),
-    ]
+    if not _is_set_by_sessions(sweep):
+        check = with_fix(check, _fix(sweep, sweeps) if sweep.is_low else None)
+    elif sweep.is_low or any(point.recall < threshold for point in _from_default(sweep)):
+        # The database's value says nothing of the application's searches, and no SQL changes them.
+        detail = (
+            f"The application sets {sweep.setting} in its own sessions, to a value that cannot be "
+            f"seen, so change it there. {check.detail}"
+        )
+        check = replace(check, status="warn" if sweep.is_low else "unavailable", detail=detail)
+    return [check, latency("vector_latency", subject, current.times, thresholds.read_p95_ms)]
+
+
+def _from_default(sweep: _Sweep) -> list[_Point]:
+    default = int(sweep.store.pgvector.settings[sweep.setting].boot_val)
+    return [point for point in sweep.points if point.value >= default]
+
+
+def _is_set_by_sessions(sweep: _Sweep) -> bool:
+    """Whether pg_stat_statements shows sessions that set the search setting for themselves."""
+    catalog = sweep.store.catalog
+    if schema := catalog.extension_schema("pg_stat_statements"):
+        with suppress(*catalog.session.errors):
+            (found,) = catalog.session.catalog("session_settings", schema, setting=sweep.setting)
+            return bool(found.calls >= _MIN_SETS)
+    return False
 
 
 def _recommendation(sweep: _Sweep, threshold: float) -> str:
@@ -280,4 +303,10 @@ def _fix(sweep: _Sweep, sweeps: Sequence[_Sweep]) -> Fix:
     notes = []
     if value != sweep.recommended.value:
         notes.append(f"The setting holds for every index, and another needs {value}.")
+    elif len(sharing) > 1:
+        notes.append(
+            "The setting holds for every index. A high one can make the planner read a small "
+            f"table whole instead. {rebuilding}"
+        )
+    notes.append("An application that sets it in its own sessions must be changed there instead.")
     return sweep.store.pgvector.set({sweep.setting: value}, sweep.store.table, *notes)

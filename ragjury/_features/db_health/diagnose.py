@@ -94,7 +94,13 @@ def read_checks(
 
     The file at `path` takes the place of the one that the settings name.
     """
-    return saved_checks(workspace, database).merged_with(configured_checks(database, path))
+    file = saved_checks(workspace, database).merged_with(configured_checks(database, path))
+    # A database may hold RagJury's own tables beside the user's.
+    if database.name != OWN_STORE and not workspace.db.is_sqlite:
+        own_location = str(Address(workspace.db.libpq_parameters))
+        if database.location == own_location:
+            return file.merged_with(ChecksFile(ignore=own_store.CHECKS.ignore))
+    return file
 
 
 def saved_checks(workspace: Workspace, database: DatabaseToDiagnose) -> ChecksFile:

@@ -30,11 +30,15 @@ def size_sentence(size: CopySize) -> str:
     names = [each.name for each in size.tables[:_MAX_TABLES_NAMED]]
     if more := len(size.tables) - len(names):
         names.append(f"{more:,} more")
+    caution = (
+        " The copy needs pgvector, which on most servers only a superuser may create, and this "
+        "role is none. If that is refused, set scratch_url to a server of your own."
+    )
     return (
         f"This copies the schema and about {pluralize(size.rows, 'row')} "
         f"({amount(size.bytes, 'bytes')} with indexes) of {_listed(names)} into a scratch "
         f"database on {size.server}, and drops that afterwards. The database itself is only read."
-    )
+    ) + (caution if size.may_lack_pgvector else "")
 
 
 def _listed(names: list[str]) -> str:

@@ -98,3 +98,8 @@ def test_viewers_see_results_without_example_rows_and_run_nothing(user_db):
     assert "--" not in only_check(stored_diagnosis(viewer, reading), "duplicate_rate").fix
     with pytest.raises(InputError, match="needs the role admin"):
         diagnose_database(viewer, find_database(viewer, user_db.url))
+
+
+def test_our_own_tables_raise_no_warning_in_a_users_database(user_db):
+    diagnosis = user_db.diagnose(database=user_db.url)
+    assert {check.status for check in named(diagnosis, "unindexed_foreign_keys")} == {"pass"}
