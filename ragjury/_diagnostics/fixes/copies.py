@@ -119,7 +119,8 @@ def remove_copies(
     fix = deletion.as_fix(table, *notes, repointed=repointed)
     if others := [name for name in fix.deleted_rows if name != table.sql]:
         why = "would break a unique key once repointed, or cannot be without one that would"
-        fix += Fix((f"Each row that goes from {' or '.join(others)} {why}.",))
+        loss = "Its other columns are not compared, so whatever only it holds is lost."
+        fix += Fix((f"Each row that goes from {' or '.join(others)} {why}. {loss}",))
     if not deletion.has_exact_counts:
         fix += Fix(
             ("Some rows may be repointed twice, so the counts are estimates. A trial counts them.",)
