@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -71,7 +72,6 @@ class Table:
     sql: str
     kind: str
     parent: int | None
-    has_heirs: bool
     # Its partitions, or the tables that inherit from it.
     children: list[int]
     is_locked: bool
@@ -97,6 +97,11 @@ class Table:
     @property
     def is_stored(self) -> bool:
         return self.kind in "rpm"
+
+    @property
+    def has_heirs(self) -> bool:
+        """Whether other tables inherit from it. Partitions are no heirs."""
+        return self.kind == "r" and bool(self.children)
 
     @property
     def without_children(self) -> str:
@@ -149,10 +154,15 @@ def unquoted(name: str) -> str:
     return name[1:-1].replace('""', '"') if is_quoted else name
 
 
+def whole_word(name: str) -> str:
+    """The pattern for a name as SQL writes it, which no longer word matches."""
+    as_written = re.escape(name.replace('"', '""'))
+    return rf"(?<!\w){as_written}(?!\w)"
+
+
 def mentions(sql: str, name: str) -> bool:
     """Whether SQL has this name in it as a whole word, in any letter case."""
-    as_written = re.escape(name.replace('"', '""'))
-    return re.search(rf"(?<!\w){as_written}(?!\w)", sql, re.IGNORECASE) is not None
+    return re.search(whole_word(name), sql, re.IGNORECASE) is not None
 
 
 class Catalog:
@@ -240,14 +250,27 @@ class Catalog:
                 by_parent.setdefault(constraint.parent_oid, []).append(constraint)
         return by_parent
 
-    def functions_on(self, tables: Iterable[Table]) -> list[Any]:
-        """The rows of `functions.sql` whose body names one of these tables."""
-        names = [table.name for table in tables]
-        return [f for f in self.functions if any(mentions(f.body, name) for name in names)]
-
     @cached_property
     def functions(self) -> list[Any]:
+        """The rows of `functions.sql`."""
         return self.session.catalog("functions")
+
+    @cached_property
+    def taken_names(self) -> set[tuple[str, str]]:
+        """The schema and the name of every table and index."""
+        return {
+            (table.schema, name)
+            for table in self.relations.values()
+            for name in (table.name, *(index.name for index in table.indexes))
+        }
+
+    @cached_property
+    def recorded_statements(self) -> list[Any]:
+        """The rows of `statements.sql`, or none if pg_stat_statements cannot be read."""
+        if schema := self.extension_schema("pg_stat_statements"):
+            with suppress(*self.session.errors):
+                return self.session.catalog("statements", schema)
+        return []
 
     def extension_schema(self, name: str) -> str | None:
         """The schema of an extension, as SQL spells it, or `None` if that is not installed."""

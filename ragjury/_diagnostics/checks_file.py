@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
 
-from ragjury._records.diagnosis import Check
+from ragjury._records.diagnosis import FINDING_STATUSES, Check
 from ragjury._records.rubric import Name, Words
 
 Amount = Annotated[float, Field(ge=0, le=1e12)]
@@ -186,7 +186,7 @@ class ChecksFile(_Strict):
 
     def applied_to(self, check: Check) -> Check:
         """The check as it is reported: a finding that the user has accepted passes."""
-        if check.status in ("warn", "fail") and self._ignores(check):
+        if check.status in FINDING_STATUSES and self._ignores(check):
             detail = f"Accepted as it is. {check.detail}"
             without_fix = replace(check, fix=None, steps=[], deleted_rows={}, trial_tables=[])
             return replace(without_fix, status="pass", detail=detail, is_accepted=True)

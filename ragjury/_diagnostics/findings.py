@@ -14,7 +14,9 @@ from ragjury._records.diagnosis import Check, amount
 T = TypeVar("T")
 
 # Space, and the invisible characters that text from PDFs and web pages carries.
-BLANK = r"E'^[\\s\\u00a0\\u200b\\u3000\\ufeff]*$'"
+_INVISIBLE = r"\\s\\u00a0\\u200b\\u3000\\ufeff"
+BLANK = f"E'^[{_INVISIBLE}]*$'"
+VISIBLE = f"E'[^{_INVISIBLE}]'"
 _QUERIES_PER_BATCH = 100
 # Pages that one catalog check may read in all: about 120 MB.
 _PAGE_BUDGET = 15_000

@@ -12,7 +12,7 @@ from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog, Column, Table
 from ragjury._diagnostics.checks import queries
 from ragjury._diagnostics.checks_file import ChecksFile, Query, Thresholds
-from ragjury._diagnostics.rag.stores import find_stores
+from ragjury._diagnostics.rag.stores import find_stores, vector_columns
 from ragjury._diagnostics.session import Session, identifier, is_a_timeout, quoted_values
 from ragjury._errors import InputError, ServiceError
 from ragjury._formatting import short_repr
@@ -21,7 +21,6 @@ from ragjury._formatting import short_repr
 _TRIAL_S = 2
 _ROWS_READ_FOR_KEYS = 500
 _MAX_KEYS = 100
-_VECTOR_TYPES = ("vector", "halfvec", "sparsevec")
 _SPELLS_A_PASSWORD = re.compile(
     r"://[^\s/:@']*:[^\s@']+@"  # in a URL
     r"|(?:password|passwd|pwd)\w*\"?\s*(?:=\s*|\s)e?'[^']"  # after its keyword or its column
@@ -63,7 +62,7 @@ def list_tables(address: Address, spellings: Iterable[str] = ()) -> list[TableCo
 
 
 def _with_columns(session: Session, table: Table, name: str) -> TableColumns:
-    vectors = [_spelling(column) for column in table.columns if column.type in _VECTOR_TYPES]
+    vectors = [_spelling(column) for column in vector_columns(table)]
     keys: list[str] = []
     for column in table.columns:
         if vectors and column.type in ("json", "jsonb"):

@@ -13,6 +13,8 @@ WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "unavailable", "pass")
 # The parts of a database's set-up that a check may be waiting for.
 SetupPart = Literal["unique", "required", "queries", "golden_set", "distance", "filters", "ids"]
 ChangeKind = Literal["new", "worse", "better", "resolved", "accepted", "unchecked"]
+# A check with one of these is a finding.
+FINDING_STATUSES: tuple[Status, ...] = ("fail", "warn")
 DRILL_CHECKS = {
     "writes": ("insert_latency", "upsert_latency"),
     "backup": ("backup_restore",),

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from contextlib import suppress
 
-from ragjury._diagnostics.catalog import Catalog, Column, Table
+from ragjury._diagnostics.catalog import Catalog, Column, Table, mentions, whole_word
 from ragjury._diagnostics.findings import or_passed
 from ragjury._diagnostics.fixes.indexing import add_index, fits_in_btree, is_ordered
 from ragjury._diagnostics.fixes.script import Fix, with_fix
@@ -59,24 +58,17 @@ def _is_mostly_scanned(table: Table, indexed_calls: int) -> bool:
 def _calls_by_filter(catalog: Catalog, table: Table) -> Counter[frozenset[Column]]:
     """The calls of the recorded statements on a table, by the columns that they compare."""
     calls: Counter[frozenset[Column]] = Counter()
-    if not (schema := catalog.extension_schema("pg_stat_statements")):
-        return calls
-    with suppress(*catalog.session.errors):
-        for statement in catalog.session.catalog("statements", schema):
-            source, _, conditions = statement.query.lower().partition("where")
-            if re.search(_word(table.name), source):
-                compared = (
-                    column
-                    for column in table.columns
-                    if re.search(rf'{_word(column.name)}"?\s*([=<>]|in\b|between)', conditions)
-                )
-                calls[frozenset(compared)] += statement.calls
+    for statement in catalog.recorded_statements:
+        source, _, conditions = statement.query.lower().partition("where")
+        if mentions(source, table.name):
+            compared = (column for column in table.columns if _compares(conditions, column))
+            calls[frozenset(compared)] += statement.calls
     return calls
 
 
-def _word(name: str) -> str:
-    as_written = name.lower().replace('"', '""')
-    return rf"(?<!\w){re.escape(as_written)}(?!\w)"
+def _compares(conditions: str, column: Column) -> bool:
+    comparison = rf'{whole_word(column.name.lower())}"?\s*([=<>]|in\b|between)'
+    return re.search(comparison, conditions) is not None
 
 
 def _calls_served(calls: Counter[frozenset[Column]], indexed: list[Column]) -> int:

@@ -1,12 +1,11 @@
 """The rules of a checks file on a table's rows."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ragjury._diagnostics.catalog import Catalog, Column, Table
+from ragjury._diagnostics.catalog import Catalog, Column, Table, mentions
 from ragjury._diagnostics.checks.duplicates import duplicate_rate
 from ragjury._diagnostics.checks_file import TableRules
 from ragjury._diagnostics.findings import BLANK, sample_share
@@ -177,11 +176,7 @@ def _future(catalog: Catalog, name: str, subject: str, table: Table) -> Check:
 
 
 def _forbidden(catalog: Catalog, condition: str, subject: str, table: Table) -> Check:
-    columns = [
-        column
-        for column in table.columns
-        if re.search(rf"(?<!\w){re.escape(column.name)}(?!\w)", condition, re.IGNORECASE)
-    ]
+    columns = [column for column in table.columns if mentions(condition, column.name)]
     # On lines of its own, in case it ends in a comment.
     enclosed = f"(\n{condition}\n)"
     fix = partial(_removal, catalog, table, enclosed, "Mend these rows instead if you can.")

@@ -29,7 +29,7 @@ from ragjury._diagnostics.drills.trial_results import (
 from ragjury._diagnostics.rag.stores import vector_columns
 from ragjury._diagnostics.session import Session, first_line
 from ragjury._errors import InputError, ServiceError
-from ragjury._records.diagnosis import WORST_FIRST, Check, TableSize, amount
+from ragjury._records.diagnosis import FINDING_STATUSES, WORST_FIRST, Check, TableSize, amount
 from ragjury._records.job import ProgressCallback
 
 # Copying, checking, applying the fix, and checking again.
@@ -232,7 +232,7 @@ def _apply(copy: Address, check: Check, while_waiting: Callable[[], None]) -> st
 
 
 def _is_finding(check: Check) -> bool:
-    return check.status in ("warn", "fail")
+    return check.status in FINDING_STATUSES
 
 
 @dataclass(frozen=True)

@@ -175,17 +175,11 @@ def _free_name(catalog: Catalog, table: Table, keys: Sequence[str], shape: str, 
     """A name that says what the index is on, and that no other index has."""
     words = re.findall(r"\w+", " ".join([table.name, *keys]).lower())
     stem = "_".join(word.removesuffix("_ops") for word in words)
-    taken = {
-        name
-        for other in catalog.relations.values()
-        if other.schema == table.schema
-        for name in (other.name, *(index.name for index in other.indexes))
-    }
     name = f"{stem}_{end}"
     meant = digest = table.sql + shape
     # Under IF NOT EXISTS, the second of two suggestions with one name would do nothing.
     while (
-        name in taken
+        (table.schema, name) in catalog.taken_names
         or len(name.encode()) > MAX_NAME_BYTES
         or catalog.suggested_indexes.setdefault((table.schema, name), meant) != meant
     ):

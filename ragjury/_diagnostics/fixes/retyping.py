@@ -94,7 +94,7 @@ def _functions(catalog: Catalog, changes: Sequence[tuple[Table, Column, str]]) -
     for table, column, new_type in changes:
         if re.fullmatch(rf"(.+\.)?{re.escape(column.type)}\(\d+\)", new_type):
             continue  # it only gains a length
-        for function in catalog.functions_on([table]):
+        for function in (f for f in catalog.functions if mentions(f.body, table.name)):
             if f"{column.name} {column.type}" in function.returned:
                 raise _Obstacle(
                     f"the function {function.sql} returns {column.sql} as {column.type_sql}, and "

@@ -67,13 +67,6 @@ class Searches:
                 explained.append((query, plan_steps(self._catalog, sql)))
         return explained
 
-    @cached_property
-    def _statements(self) -> list[Any]:
-        if schema := self._catalog.extension_schema("pg_stat_statements"):
-            with suppress(*self._catalog.session.errors):
-                return self._catalog.session.catalog("statements", schema)
-        return []
-
     def named(self, store: Store) -> list[NamedSearch]:
         """The named queries that order the store's rows by a distance."""
         places = {(part.schema, part.name) for part in store.parts}
@@ -120,7 +113,7 @@ class Searches:
         reads_it = re.compile(rf"(?:from|join|,)\s*{schema}(?:{_spellings(table.name)})", re.I)
         return [
             statement
-            for statement in self._statements
+            for statement in self._catalog.recorded_statements
             if reads_it.search(statement.query)
             and re.search(r"\border\s+by\b", statement.query, re.I)
             and any(distances_in(statement.query, store))

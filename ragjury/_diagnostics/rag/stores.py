@@ -9,6 +9,7 @@ from typing import Any
 
 from ragjury._diagnostics.catalog import Catalog, Column, Table
 from ragjury._diagnostics.checks_file import VectorStore
+from ragjury._diagnostics.findings import VISIBLE
 from ragjury._diagnostics.rag.census import Census
 from ragjury._diagnostics.rag.pgvector import TYPES, Pgvector, VectorIndex
 from ragjury._diagnostics.session import Unavailable
@@ -36,8 +37,6 @@ SCOPE_NAME = re.compile(
     "_?(id|uuid|name)?$",
     re.IGNORECASE,
 )
-# Any character but space and the invisible ones that text from PDFs and web pages carries.
-_VISIBLE = r"E'[^\\s\\u00a0\\u200b\\u3000\\ufeff]'"
 
 
 class Library(Enum):
@@ -195,7 +194,7 @@ class Store:
     @property
     def has_text(self) -> str:
         """SQL for whether a row's text is neither NULL nor blank."""
-        return f"coalesce(t.{self.text.sql}, '') ~ {_VISIBLE}" if self.text else "true"
+        return f"coalesce(t.{self.text.sql}, '') ~ {VISIBLE}" if self.text else "true"
 
     def column_or_key(self, name: str) -> tuple[Column | None, str]:
         """The column that has this name, if any; and the key of the metadata that it may mean.

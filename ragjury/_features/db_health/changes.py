@@ -3,9 +3,15 @@
 from typing import get_args
 
 from ragjury._diagnostics.postgres import SET_UP_CHECKS
-from ragjury._records.diagnosis import DRILL_CHECKS, Change, ChangeKind, Check, Diagnosis
+from ragjury._records.diagnosis import (
+    DRILL_CHECKS,
+    FINDING_STATUSES,
+    Change,
+    ChangeKind,
+    Check,
+    Diagnosis,
+)
 
-_FINDINGS = ("fail", "warn")
 # These look only at what the set-up names, so a subject that is gone is no longer looked at.
 _OF_NAMED_SUBJECTS = {*SET_UP_CHECKS, "filtered_searches", "metadata_indexes", "golden_ids"}
 # Another set-up can silence these: by a threshold, or by a named query, to whose `query_plan` the
@@ -60,9 +66,9 @@ def changes_between(earlier: Diagnosis, later: Diagnosis) -> list[Change]:
     changes = []
     for key in after | before:
         old, new = before.get(key), after.get(key)
-        if new and new.status in _FINDINGS:
-            kind = _direction(old, new) if old and old.status in _FINDINGS else "new"
-        elif not (old and old.status in _FINDINGS):
+        if new and new.status in FINDING_STATUSES:
+            kind = _direction(old, new) if old and old.status in FINDING_STATUSES else "new"
+        elif not (old and old.status in FINDING_STATUSES):
             continue
         elif new and new.status == "pass":
             is_allowed = new.is_accepted or (has_new_setup and _is_only_tolerated(old, new))

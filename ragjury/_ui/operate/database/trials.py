@@ -17,7 +17,7 @@ from ragjury._features.db_health import (
     submit_trial,
     trial_jobs,
 )
-from ragjury._records.diagnosis import Check
+from ragjury._records.diagnosis import FINDING_STATUSES, Check
 from ragjury._records.job import Job
 from ragjury._render.database import trials as words
 from ragjury._ui.widgets import forms, job_progress, routes
@@ -57,7 +57,7 @@ def load(
 def draw(trials: Trials, check: Check, widget_key: str) -> None:
     """Show the latest trial of a finding's fix and, to an admin, the control that makes one."""
     if not check.trial_tables:
-        if trials.database and check.status in ("warn", "fail"):
+        if trials.database and check.status in FINDING_STATUSES:
             st.caption("This fix has not been tried: it acts on what only the live server has.")
         return
     key = fix_key(check)
