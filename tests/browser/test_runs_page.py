@@ -55,6 +55,19 @@ def test_sort_search_download_and_put_side_by_side(serve, new_page):
     expect(main_of(page)).to_contain_text("2 runs picked")
 
 
+def test_a_download_works_before_the_components_have_started(serve, new_page):
+    sweep()
+    page = new_page()
+    # A component's script is a blob. Behind a large chart, it starts a second after the page shows.
+    page.add_init_script(
+        "URL.createObjectURL = () => 'data:text/javascript,export default () => {}'"
+    )
+    page.goto(f"{serve().url}/runs")
+    expect(main_of(page)).to_contain_text("small-3")
+    assert "small-3" in pd.read_csv(downloaded(page, "CSV"))["run"].tolist()
+    assert page.evaluate("window.ragjuryOtherTabs") is None
+
+
 def test_from_the_pareto_front_to_a_run_and_tidying_up(serve, new_page):
     sweep()
     page = new_page()

@@ -125,20 +125,9 @@ def click(page, name):
 
 
 def download(page, name):
-    """Click a button that downloads a file, and return the file's path.
-
-    A page that has just loaded may run again, and on a busy machine a click can be lost to that.
-    """
-    from playwright.sync_api import TimeoutError
-
-    for tries_left in (2, 1, 0):
-        try:
-            with page.expect_download(timeout=20_000) as started:
-                click(page, name)
-            break
-        except TimeoutError:
-            if not tries_left:
-                raise
+    """Click a button that downloads a file, and return the file's path."""
+    with page.expect_download() as started:
+        click(page, name)
     return started.value.path()
 
 

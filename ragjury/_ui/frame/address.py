@@ -10,9 +10,20 @@ from ragjury._ui.widgets.markup import notice, static
 from ragjury._ui.widgets.view import View
 
 
+def listen_for_clicks() -> None:
+    """Make the links and the buttons in the pages' own HTML work.
+
+    This is HTML too, so it runs before they show. A component can start seconds after them.
+    """
+    # The braces keep its names to itself, so that it can run again on the next page.
+    script = "{" + static("visit.js") + static("clicks.js") + "}"
+    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
+
+
 def keep_in_step(view: View) -> None:
-    """Draw the invisible component that follows links and completes the address."""
-    component = st.components.v2.component("ragjury_address", js=static("address.js"))
+    """Draw the invisible component that completes the address, or sends the browser on."""
+    script = static("visit.js") + static("address.js")
+    component = st.components.v2.component("ragjury_address", js=script)
     slot = st.empty()
     # Streamlit wants a new key each time that one run of a script draws it.
     serials = count()

@@ -57,6 +57,7 @@ def open_page(path: str) -> Iterator[Workspace]:
     _normalise_query()
     view = begin_view(path)
     with st.container(key="unseen"):
+        address.listen_for_clicks()
         _listen_to_browser(path)
         address.keep_in_step(view)
     try:

@@ -1,8 +1,6 @@
 // The invisible component that every page has. It sets cookies for the server, reads an invitation
-// from the address, tells other tabs of a sign-out, copies the address, and points from a sentence
-// to its passage and from a timeline's summary to a step.
+// from the address, and tells other tabs of a sign-out.
 const COOKIE_SECONDS = 365 * 24 * 3600;
-const CONFIRMATION_MS = 2000;
 // These are named in `frame/cookies.py` too.
 const INVITATION_COOKIE = "ragjury_invitation";
 const BROWSER_COOKIE = "ragjury_browser";
@@ -33,46 +31,6 @@ function browserId(path) {
   return id;
 }
 
-// A click on a supported sentence's number shows its passage, without a change of address.
-function pointAtPassage(event) {
-  const link = event.target.closest?.("a.source");
-  if (!link) return;
-  event.preventDefault();
-  document.querySelector(".pointed")?.classList.remove("pointed");
-  const passage = document.querySelector(link.getAttribute("href"));
-  passage?.classList.add("pointed");
-  passage?.scrollIntoView({ block: "nearest", behavior: "smooth" });
-}
-
-// A line of a timeline's summary shows its step, and in that the first argument that differs.
-function pointAtStep(event) {
-  const jump = event.target.closest?.("[data-jump]");
-  if (!jump) return;
-  const timeline = jump.closest(".timeline");
-  const step = timeline.querySelector(`[data-entry="${jump.dataset.jump}"]`);
-  timeline.querySelector(".pointed")?.classList.remove("pointed");
-  step.classList.add("pointed");
-  step.parentElement.scrollTop = step.offsetTop;
-  step.querySelector(".head").scrollIntoView({ block: "nearest" });
-  step.querySelector(".unequal")?.scrollIntoView({ block: "nearest" });
-}
-
-// A button of the class `copy-address` copies the address, which holds the whole view.
-async function copyAddress(event) {
-  const button = event.target.closest?.(".copy-address");
-  if (!button) return;
-  try {
-    await navigator.clipboard.writeText(location.href);
-  } catch {
-    // A page that a team serves over plain HTTP has no clipboard.
-    prompt("Copy this link:", location.href);
-    return;
-  }
-  button.dataset.label ??= button.textContent;
-  button.textContent = "✓ Copied";
-  setTimeout(() => (button.textContent = button.dataset.label), CONFIRMATION_MS);
-}
-
 export default function ({ data: { cookies, asksForId }, setTriggerValue }) {
   // An invitation stands after the #, where it reaches no proxy's log. It leaves the address at once.
   function takeInvitation() {
@@ -95,9 +53,6 @@ export default function ({ data: { cookies, asksForId }, setTriggerValue }) {
   const listeners = new AbortController();
   window.ragjuryLinks = listeners;
   const options = { signal: listeners.signal };
-  document.addEventListener("click", pointAtPassage, options);
-  document.addEventListener("click", pointAtStep, options);
-  document.addEventListener("click", copyAddress, options);
   window.addEventListener("hashchange", takeInvitation, options);
   const rerun = () => setTriggerValue("rerun", true);
   // The annotation page's outbox asks for this when the server has not answered.

@@ -1,6 +1,6 @@
 """Plotly charts. Plotly renders tags in its text, so every name is escaped.
 
-A point or a bar whose `customdata` is a URL is a link, which `static/address.js` follows.
+A point or a bar whose `customdata` is a URL is a link, which `static/clicks.js` follows.
 """
 
 from collections.abc import Mapping, Sequence

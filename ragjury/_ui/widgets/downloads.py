@@ -41,7 +41,7 @@ def download(
 def show_with_downloads(html: str, name: str, rows: TableRows | None) -> None:
     """Show HTML with a small button for each format under each of its tables.
 
-    Streamlit's buttons cannot stand inside HTML. So they are hidden, and `static/address.js` passes
+    Streamlit's buttons cannot stand inside HTML. So they are hidden, and `static/clicks.js` passes
     a click on to them.
     """
     offers: dict[str, tuple[str, TableRows]] = {}

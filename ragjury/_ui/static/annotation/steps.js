@@ -1,6 +1,6 @@
 // The timeline of the item on screen: the step that the keys point at, and the marked ones.
 //
-// Its HTML is the case page's. `browser.js` handles a click in its summary, which points at a step.
+// Its HTML is the case page's. `clicks.js` handles a click in its summary, which points at a step.
 
 function describeSteps(numbers) {
   return `went wrong at step${numbers.length > 1 ? "s" : ""} ${numbers.join(", ")}`;
