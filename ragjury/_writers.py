@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
@@ -13,6 +14,7 @@ from uuid import uuid4
 
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
+from ragjury._records.case import rare_names
 from ragjury._records.steps import STEP_COLUMNS, part_name
 
 Rows = list[dict[str, Any]]
@@ -22,6 +24,7 @@ _MAX_XLSX_CELL_LENGTH = 32_767
 # Excel counts an emoji as two characters.
 _XLSX_PART_LENGTH = _MAX_XLSX_CELL_LENGTH // 2
 _MAX_XLSX_ROWS = 1_048_575
+_MAX_RARE_COLUMNS = 100
 
 
 def write_rows(rows: Iterable[dict[str, Any]], path: Path) -> int:
@@ -29,7 +32,7 @@ def write_rows(rows: Iterable[dict[str, Any]], path: Path) -> int:
     writer = _WRITERS.get(path.suffix.lower())
     if writer is None:
         raise InputError(f"Cannot write {path}: its name must end in {', '.join(_WRITERS)}.")
-    listed = list(rows)
+    listed = list(rows) if keeps_nesting(path) else with_rare_keys_nested(list(rows))
     _replace(path, lambda partial: writer(listed, partial))
     return len(listed)
 
@@ -67,6 +70,28 @@ def _replace(path: Path, write: Callable[[Path], object]) -> None:
 def keeps_nesting(path: Path) -> bool:
     """Whether the file's format can hold lists and mappings as they are."""
     return path.suffix.lower() in (".jsonl", ".json")
+
+
+def with_rare_keys_nested(rows: Rows) -> Rows:
+    """Put rare columns such as `doc_scores.d17` back into an object, in a column `doc_scores`.
+
+    If each row has keys of its own, a column per key makes the table grow with its rows' square.
+    """
+    rows_by_name = Counter(chain.from_iterable(rows))
+    nested = {name: count for name, count in rows_by_name.items() if "." in name}
+    rare = rare_names(nested, len(rows))
+    if len(rare) <= _MAX_RARE_COLUMNS:
+        return rows
+    narrow_rows = []
+    for row in rows:
+        narrow = {name: value for name, value in row.items() if name not in rare}
+        for name in filter(rare.__contains__, row):
+            column, _, key = name.partition(".")
+            while column in rows_by_name:
+                column += "_"
+            narrow.setdefault(column, {})[key] = row[name]
+        narrow_rows.append(narrow)
+    return narrow_rows
 
 
 def _json(value: Any, indent: int | None = None) -> str:

@@ -74,7 +74,7 @@ from ragjury._render.runs import overview_tables, overview_to_dict, picked_resul
 from ragjury._render.safety import safety_document, safety_tables
 from ragjury._render.scoring import explain_errors, scoring_notes, unfinished_json, unfinished_note
 from ragjury._render.wordings import rewording_notes
-from ragjury._writers import keeps_nesting, write_rows
+from ragjury._writers import keeps_nesting, with_rare_keys_nested, write_rows
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -364,7 +364,7 @@ class Run:
             rows.append(flat_row(case, scores, prefix=""))
             metric_names.update(scores)
         # A window may have moved past its last record.
-        frame = DataFrame(rows) if rows else DataFrame(columns=["id"])
+        frame = DataFrame(with_rare_keys_nested(rows)) if rows else DataFrame(columns=["id"])
         frame.attrs[SCORE_COLUMNS] = sorted(metric_names)
         return frame.set_index("id")
 

@@ -80,6 +80,7 @@ class RowParser:
         self._survey = columns.survey
         self._table = columns.survey.table
         self._paths = columns.paths
+        self._has_scores_by_id = self._survey.is_keyed_by_ids("scores")
         self._cells = _parsers_by_column(columns)
         self._fields = {column.field for column in columns if is_field(column.field)}
         self._required = [
@@ -188,6 +189,8 @@ class RowParser:
     def _add_tags(self, row: Row, output: OutputRow, name: str, cell: Any, cells: Cells) -> None:
         if name in EXPORTED_OBJECTS and isinstance(cell, dict):
             return
+        if name == "scores" and self._has_scores_by_id:
+            name = "scores_by_id"  # A name that begins with "scores." would make a metric.
         for tag, value in _tags(name.strip(), cell, cells):
             if tag not in self._repeated:
                 row.tags[tag] = value

@@ -248,6 +248,18 @@ def slices_of(case: Case) -> list[tuple[str, str]]:
     return [pair for pair in dict.fromkeys(pairs) if len(pair[1]) <= MAX_SLICE_NAME_LENGTH]
 
 
+def rare_names(rows_by_name: Mapping[str, int], rows: int) -> set[str]:
+    """Among more than a hundred tags or keys, those that under 1% of the rows have, or under five.
+
+    An object that maps ids to values gives each row new ones. To go through all the rows for each
+    of those would take quadratic time, and they are too rare to tell anything.
+    """
+    if len(rows_by_name) <= 100:
+        return set()
+    min_rows = min(max(rows / 100, 5), rows / 2)
+    return {name for name, count in rows_by_name.items() if count < min_rows}
+
+
 def distinct_slices(case: Case) -> list[tuple[str, str]]:
     """The slices to show beside a case, without those that only repeat one of its fields.
 

@@ -31,6 +31,7 @@ from ragjury._render.experiments import describe_details, details_to_dict
 from ragjury._render.scoring import explain_skips, scoring_notes
 
 _AGGREGATE_HEADERS = ("Value", "95% interval", "Scored", "Skipped", "Errors")
+_MAX_SUBGROUPS = 200
 _MAX_CLASSES = 8
 _MAX_LISTED_RUNS = 20
 SUBGROUP_MARKS = (
@@ -117,7 +118,7 @@ def overview_to_dict(overview: RunOverview) -> dict[str, Any]:
         "primary": overview.primary.names,
         "metrics": {name: asdict(result.aggregate) for name, result in overview.results.items()},
         "slices": {
-            tag: {value: asdict(tag_slice) for value, tag_slice in slices.items()}
+            tag: {value: _slice_to_dict(tag_slice) for value, tag_slice in slices.items()}
             for tag, slices in overview.slices.items()
         },
         "labels": {confusion.label: confusion.to_dict() for confusion in overview.confusions},
@@ -127,6 +128,12 @@ def overview_to_dict(overview: RunOverview) -> dict[str, Any]:
             for name, reliability in overview.reliability.items()
         },
     }
+
+
+def _slice_to_dict(part: Slice) -> dict[str, Any]:
+    # `asdict` is ten times as slow, and a tag may have thousands of values.
+    metrics = {name: dict(vars(aggregate)) for name, aggregate in part.metrics.items()}
+    return vars(part) | {"metrics": metrics}
 
 
 def overview_tables(overview: RunOverview, chosen: Sequence[str] = ()) -> list[RenderableType]:
@@ -236,8 +243,15 @@ def _subgroups(overview: RunOverview, results: Sequence[Result]) -> list[Rendera
         overview.run.distinct_cases,
     )
     subgroups = [("All cases", whole_run)]
+    left_out = []
     for tag, slices in overview.slices.items():
-        subgroups += [(f"{tag} = {value}", part) for value, part in slices.items()]
+        shown = list(slices)[:_MAX_SUBGROUPS]
+        if len(slices) > _MAX_SUBGROUPS:
+            left_out.append(
+                f"These are the {_MAX_SUBGROUPS} largest of the {len(slices):,} subgroups of "
+                f"{tag}; --json has them all."
+            )
+        subgroups += [(f"{tag} = {value}", slices[value]) for value in shown]
 
     title = f"By {' and by '.join(overview.slices)}, with 95% intervals"
     parts: list[RenderableType] = [plain(title, "bold")]
@@ -249,7 +263,7 @@ def _subgroups(overview: RunOverview, results: Sequence[Result]) -> list[Rendera
         ]
         # As text columns, these wrap in a narrow terminal instead of losing digits.
         parts.append(table(["Subgroup", "Cases", *(r.metric.name for r in columns)], [], rows))
-    return [*parts, plain(SUBGROUP_MARKS, "dim")]
+    return [*parts, *map(plain, left_out), plain(SUBGROUP_MARKS, "dim")]
 
 
 def subgroup_size(part: Slice | RunInfo) -> str:

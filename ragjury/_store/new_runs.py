@@ -33,6 +33,7 @@ NewOutput = tuple[int, GoldenRow, Mapping[str, Any]]
 # A tag, and one of its values.
 _Slice = tuple[str, str]
 
+_MAX_SCORE_NAMES = 200
 _OUTPUTS_PER_RETRIEVAL_BATCH = 1_000
 
 
@@ -128,19 +129,27 @@ def _slice_ids(
 ) -> dict[_Slice, int]:
     """Return the ids of those of these slices that exist, and possibly of a few others."""
     query = select(*slices.c["id", "tag", "value"]).where(
-        slices.c.run_id == run_id, slices.c.tag.in_({tag for tag, _ in tags_and_values})
+        slices.c.run_id == run_id,
+        slices.c.tag.in_(bindparam("tags")),
+        slices.c.value.in_(bindparam("values")),
     )
-    return {
-        (row.tag, row.value): row.id
-        for values in batches({value for _, value in tags_and_values})
-        for row in tx.execute(query.where(slices.c.value.in_(values)))
-    }
+    ids = {}
+    # Each value is sought under each tag, so the batches are small, and have few tags.
+    for batch in batches(sorted(tags_and_values), 100):
+        tags, values = (list(set(column)) for column in zip(*batch, strict=True))
+        for slice_id, tag, value in tx.execute(query, {"tags": tags, "values": values}).all():
+            ids[tag, value] = slice_id
+    return ids
 
 
 def add_columns(tx: Transaction, run_id: int, columns: Iterable[str]) -> None:
     """Add names to the list of the columns that a run's cases have."""
     before = tx.execute(select(runs.c["columns"]).where(runs.c.id == run_id)).scalar_one()
     after = list(dict.fromkeys([*before, *columns]))
+    # Each score's name makes a metric of every record. Ids in place of names would never end.
+    score_names = [name for name in after if name.startswith("scores.")]
+    excess = set(score_names[_MAX_SCORE_NAMES:]).difference(before)
+    after = [name for name in after if name not in excess]
     if after != before:
         tx.execute(update(runs).where(runs.c.id == run_id).values(columns=after))
 

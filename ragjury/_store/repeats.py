@@ -51,7 +51,8 @@ def turns(tx: Transaction, run: RunInfo) -> tuple[Ids, Ids]:
         select(*slice_members.c["output_id", "slice_id"])
         .join(slices)
         .where(slices.c.run_id == run.id, slices.c.tag == CONVERSATION)
-        .where(within(run, slice_members.c.output_id))
+        # Adding 0 keeps SQLite from looking up each of the window's ids in each conversation.
+        .where(within(run, slice_members.c.output_id + 0))
     )
     output_ids, conversations = integer_columns(tx, query)
     return output_ids, conversations

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Result, Text, bindparam, delete, func, select, update
 
-from ragjury._records.case import Case, GoldenRow, OutputRow, join_rows
+from ragjury._records.case import Case, GoldenRow, OutputRow, join_rows, rare_names
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets as golden_data
 from ragjury._store.bulk import (
@@ -222,13 +222,38 @@ def tags(tx: Transaction, run_id: int) -> dict[str, int]:
     return dict(rows.all())
 
 
+def common_tags(tx: Transaction, run: RunInfo) -> dict[str, int]:
+    """Return `tags` without the rare ones, if there are too many to go through."""
+    query = (
+        select(slices.c.tag, func.count(), func.sum(slices.c.cases))
+        .where(slices.c.run_id == run.id)
+        .group_by(slices.c.tag)
+        .order_by(func.min(slices.c.id))
+    )
+    rows = plain_rows(tx, query)
+    stored_cases = tx.scalar(select(runs.c.cases).filter_by(id=run.id)) or 0
+    rare = rare_names({tag: tagged for tag, _, tagged in rows}, stored_cases)
+    return {tag: value_count for tag, value_count, _ in rows if tag not in rare}
+
+
 def slice_outputs(tx: Transaction, run: RunInfo, tag: str) -> dict[str, Ids]:
     """Return the sorted output ids for each value of a tag, the largest slice first."""
-    member_ids = select(join_integers(slice_members.c.output_id)).where(
-        slice_members.c.slice_id == slices.c.id, within(run, slice_members.c.output_id)
-    )
+    output_id = slice_members.c.output_id
+    member_ids = select(join_integers(output_id)).where(slice_members.c.slice_id == slices.c.id)
+    # As a condition in SQL, the window would be gone through once for each value.
+    in_window = output_array(tx, run) if run.window else None
+    if in_window is not None:
+        if not len(in_window):
+            return {}
+        member_ids = member_ids.where(output_id.between(int(in_window[0]), int(in_window[-1])))
     query = select(slices.c.value, member_ids.scalar_subquery()).filter_by(run_id=run.id, tag=tag)
-    members = {value: np.sort(split_integers(ids)) for value, ids in tx.execute(query) if ids}
+    members = {}
+    for value, joined_ids in plain_rows(tx, query):
+        ids = np.sort(split_integers(joined_ids))
+        if in_window is not None:
+            ids = ids[in_window[np.searchsorted(in_window, ids)] == ids]
+        if len(ids):
+            members[value] = ids
     largest_first = sorted(members, key=lambda value: (-len(members[value]), value))
     return {value: members[value] for value in largest_first}
 

@@ -83,7 +83,7 @@ def _testable_slices(
 ) -> Iterator[_Slice]:
     """The slices that have enough independent units, and leave some cases to compare with."""
     seen = set()
-    for tag, value_count in runs.tags(tx, run.id).items():
+    for tag, value_count in runs.common_tags(tx, run).items():
         if value_count > _MAX_TAG_VALUES:
             continue
         for value, output_ids in slice_members(tx, run, tag).items():

@@ -1,6 +1,6 @@
 """A metric's scores on a run's cases, and their aggregate over any part of them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -119,6 +119,22 @@ class ScoreVector:
             distinct_cases=distinct_cases,
             units=clusters.count if clusters else distinct_cases,
         )
+
+    def aggregates(self, parts: Sequence[Ids]) -> list[Aggregate]:
+        """The `aggregate` of each part. Small parts often have equal scores, and then share one."""
+        if self.grouping or not parts:
+            return [self.aggregate(part) for part in parts]
+        numbers, kinds = self.at(np.concatenate(parts))
+        by_scores: dict[bytes, Aggregate] = {}
+        aggregates = []
+        end = 0
+        for part in parts:
+            start, end = end, end + len(part)
+            scores = numbers[start:end].tobytes() + kinds[start:end].tobytes()
+            if scores not in by_scores:
+                by_scores[scores] = self.aggregate(part)
+            aggregates.append(by_scores[scores])
+        return aggregates
 
     def _estimate(self, values: Values, patterns: Ids, clusters: Clusters | None) -> Estimate:
         reducer = self.metric.reducer

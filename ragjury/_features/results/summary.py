@@ -117,6 +117,12 @@ def tag_value_counts(workspace: Workspace, run: RunInfo) -> dict[str, int]:
         return runs.tags(tx, run.id)
 
 
+def common_tags(workspace: Workspace, run: RunInfo) -> dict[str, int]:
+    """The `tag_value_counts` of the tags to offer. Among very many, the rare ones are left out."""
+    with workspace.read() as tx:
+        return runs.common_tags(tx, run)
+
+
 def tag_named(name: str, known: Sequence[str]) -> str:
     """Find the tag that a user means, whatever its letter case."""
     if name in known:
@@ -134,7 +140,9 @@ def slice_members(tx: Transaction, run: RunInfo, tag: str) -> dict[str, Ids]:
 
     Cases without the tag come last, so that none drops out unseen.
     """
-    members = runs.slice_outputs(tx, run, tag_named(tag, list(runs.tags(tx, run.id))))
+    members = runs.slice_outputs(tx, run, tag)
+    if not members:
+        members = runs.slice_outputs(tx, run, tag_named(tag, list(runs.tags(tx, run.id))))
     tagged = [ids for value, ids in members.items() if value != UNTAGGED]
     untagged = runs.output_array(tx, run)
     if tagged:
@@ -156,9 +164,9 @@ def load_slices(
             for value, ids in members.items()
         }
         for metric in metrics:
-            vector = load_score_vector(tx, run, metric)
-            for value, ids in members.items():
-                slices[value].metrics[metric.name] = vector.aggregate(ids)
+            aggregates = load_score_vector(tx, run, metric).aggregates(list(members.values()))
+            for part, aggregate in zip(slices.values(), aggregates, strict=True):
+                part.metrics[metric.name] = aggregate
     return slices
 
 
@@ -169,7 +177,7 @@ def subgroup_tags(workspace: Workspace, run: RunInfo) -> list[str]:
     """
     return [
         tag
-        for tag, count in tag_value_counts(workspace, run).items()
+        for tag, count in common_tags(workspace, run).items()
         if 1 < count <= _MAX_SUBGROUPS and count < run.distinct_cases
         if not is_read_as_field(tag, run.columns)
         if tag != CONVERSATION and not (tag in _OF_ATTEMPTS and run.later_repeats)

@@ -47,7 +47,8 @@ def fitting_field(survey: Survey, name: str, field: str) -> str | None:
     elif field in TIME_FIELDS:
         fits = holds_durations(survey, name)
     elif field == "scores":
-        fits = all(isinstance(structure_in(value), dict) for value in values)
+        are_objects = all(isinstance(structure_in(value), dict) for value in values)
+        fits = are_objects and not survey.is_keyed_by_ids(name)
     elif field in ("question", "answer"):
         fits = all(is_text(value, field) for value in values)
     else:

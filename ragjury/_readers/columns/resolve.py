@@ -123,7 +123,7 @@ def _by_own_name(columns: Columns, known_set: SourceFormat | None) -> dict[str, 
             destinations[header] = Destination(special_names[name])
         elif name.startswith("scores.") and is_field(name):
             destinations[header] = Destination(f"scores.{header.partition('.')[2].strip()}")
-        elif name == "scores" and _holds_lists(survey, header):
+        elif name == "scores" and (_holds_lists(survey, header) or survey.is_keyed_by_ids(header)):
             continue  # These are a retriever's scores, one for each passage.
         elif is_field(name) and name not in FIELD_OF_ALIAS and name not in AGENT_FIELDS:
             destinations[header] = Destination(name)

@@ -1,14 +1,17 @@
 """A first look at a table: its columns, the paths into them, and a sample of each one's cells."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from ragjury._readers.cells import is_nothing
 from ragjury._readers.columns.paths import paths_in, steps_of, value_at
+from ragjury._readers.literals import structure_in
 from ragjury._readers.table import Table, is_blank, plain_name
+from ragjury._records.case import rare_names
 from ragjury._records.storable import storable
 
 _SAMPLE_CELLS = 100
@@ -46,11 +49,20 @@ class Survey:
         """The paths into the first cells of each column."""
         paths: list[str] = []
         for header in self.headers:
+            if self.is_keyed_by_ids(header):
+                continue
             cells = self._samples[header][:_CELLS_SEARCHED_FOR_PATHS]
             found = dict.fromkeys(path for cell in cells for path in paths_in(cell, header))
             paths += islice(found, _MAX_PATHS_PER_COLUMN)
         # A key inside a text of JSON may hold a character that no name can be stored with.
         return [path for path in paths if path not in self.headers and storable(path) == path]
+
+    def is_keyed_by_ids(self, name: str) -> bool:
+        """Whether a column's objects mostly have keys of their own, as ids with scores do."""
+        objects = [cell for cell in map(structure_in, self.sample(name)) if isinstance(cell, dict)]
+        rows_by_key = Counter(chain.from_iterable(objects))
+        rare = rare_names(rows_by_key, len(objects))
+        return 2 * sum(rows_by_key[key] for key in rare) > rows_by_key.total()
 
     def header_named(self, name: str) -> str | None:
         """The header that a user means, whatever its letter case and spacing."""

@@ -14,11 +14,11 @@ from ragjury._features.results import (
     PrimaryMetrics,
     Series,
     Timeline,
+    common_tags,
     highlights_of,
     mark_kind,
     related_rows,
     slice_sizes,
-    tag_value_counts,
     untold_history,
 )
 from ragjury._records.case import (
@@ -140,12 +140,10 @@ def _other_conditions(listing: CaseListing, group: Group | None) -> None:
 
 
 def _tag_picker(listing: CaseListing) -> None:
-    value_counts = tag_value_counts(listing.workspace, listing.run)
-    tags = [
-        tag
-        for tag, count in value_counts.items()
-        if count <= _MAX_TAG_VALUES or tag == listing.case_filter.tag
-    ]
+    value_counts = common_tags(listing.workspace, listing.run)
+    tags = [tag for tag, count in value_counts.items() if count <= _MAX_TAG_VALUES]
+    if listing.case_filter.tag and listing.case_filter.tag not in tags:
+        tags.append(listing.case_filter.tag)
     routes.choice(
         "Tag", "tag", ["", *tags], describe=lambda tag: tag or "None", resets=("page", "value")
     )

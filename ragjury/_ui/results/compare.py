@@ -13,7 +13,7 @@ from ragjury._features.compare import (
 )
 from ragjury._features.experiments import pinned_baseline
 from ragjury._features.judges import list_judges
-from ragjury._features.results import results_revision, subgroup_tags, tag_value_counts
+from ragjury._features.results import common_tags, results_revision, subgroup_tags
 from ragjury._records.run import RunInfo
 from ragjury._render.compare import changed_cases_title, difference_summary
 from ragjury._ui.widgets import routes
@@ -96,7 +96,7 @@ def _compare_slices(
 
 def slices_section(workspace: Workspace, comparison: Comparison) -> None:
     """Show the primary metrics' differences in each slice of a tag, if the runs have a fit tag."""
-    value_counts = tag_value_counts(workspace, comparison.candidate)
+    value_counts = common_tags(workspace, comparison.candidate)
     tags = [tag for tag, count in value_counts.items() if 1 < count <= _MAX_SLICES]
     # A tag such as `repeat` can be chosen, but says too little to be the default.
     telling = subgroup_tags(workspace, comparison.candidate)

@@ -11,11 +11,11 @@ from ragjury._features.compare import Comparison, Leaderboard, robustness_drops
 from ragjury._features.results import (
     PrimaryMetrics,
     Slice,
+    common_tags,
     load_subgroups,
     metric_values,
     results_revision,
     subgroup_tags,
-    tag_value_counts,
 )
 from ragjury._formatting import pluralize
 from ragjury._records.run import Result, RunInfo
@@ -74,7 +74,7 @@ def subgroups(
     workspace: Workspace, run: RunInfo, results: Mapping[str, Result], primary: PrimaryMetrics
 ) -> None:
     """Show the primary metrics, or another, in the subgroups of all the run's tags or of one."""
-    value_counts = tag_value_counts(workspace, run)
+    value_counts = common_tags(workspace, run)
     tags = [tag for tag, count in value_counts.items() if count <= _MAX_SLICES]
     heading_column, tag_column, metric_column = st.columns([3.4, 1, 1], vertical_alignment="bottom")
     title = f"Subgroups of {run.name}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from ragjury._core.workspace import Workspace, tidy_name
-from ragjury._features.results import load_results, primary_metrics, tag_value_counts
+from ragjury._features.results import common_tags, load_results, primary_metrics
 from ragjury._features.review import (
     DEFAULT_POOL_DEPTH,
     MAX_OVERLAP,
@@ -167,7 +167,7 @@ def _sample_fields(workspace: Workspace, linked_run: RunInfo, mode: str) -> _Sam
     if sampling != "all":
         fields.size = st.number_input("How many", min_value=1, value=30)
     if sampling == "stratified":
-        fields.stratify_by = st.selectbox("Spread over", tag_value_counts(workspace, first_run))
+        fields.stratify_by = st.selectbox("Spread over", common_tags(workspace, first_run))
     if sampling == "lowest":
         default_first = sorted(results, key=lambda metric: metric != fields.default_metric)
         fields.lowest = st.selectbox("By metric", default_first)
