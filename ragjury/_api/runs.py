@@ -79,7 +79,7 @@ def evaluate(
         rubric: The name or file of the rubric whose criteria the judge answers.
         budget: The cost in US dollars at which the judge stops, leaving the other cases pending.
         grounding: The tier of the grounding metrics, "fast" or "model".
-        workers: The number of Dask processes to score in.
+        workers: The number of processes to score in. By default, a large run uses all cores.
         scheduler: The address of a Dask cluster to score on, instead of `workers`.
         columns: What to read columns as, or paths into them: `{"Antwort": "answer"}`.
         mapping: The name of a saved mapping, over which `columns` are laid.

@@ -49,7 +49,10 @@ _OPTIONS = [
         help="The tier of the grounding metrics. 'model' needs the local extra.",
     ),
     click.option(
-        "--workers", type=int, metavar="N", help="The number of Dask processes to score in."
+        "--workers",
+        type=int,
+        metavar="N",
+        help="The number of processes to score in. By default, a large run uses all cores.",
     ),
     click.option(
         "--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers do the scoring."

@@ -54,10 +54,14 @@ class Settings:
     scheduler: str | None = None
     # The primary metrics of runs whose dataset names none.
     primary: tuple[str, ...] = ()
+    # The most processes that a large run starts by itself. The default is the number of cores.
+    max_workers: int | None = None
 
     def __post_init__(self) -> None:
         if len(self.primary) > MAX_PRIMARY_METRICS:
             raise ValueError(f"primary may name at most {MAX_PRIMARY_METRICS} metrics")
+        if self.max_workers is not None and self.max_workers < 1:
+            raise ValueError("max_workers must be at least 1")
 
 
 def settings_from(source: str | os.PathLike[str] | Mapping[str, Any] | None) -> Settings:

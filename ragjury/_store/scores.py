@@ -9,7 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import lru_cache
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -57,6 +58,21 @@ _METRICS = (
     .outerjoin(aggregates)
     .order_by(run_metrics.c.id)
 )
+
+
+class MetricRows(NamedTuple):
+    """One metric's scores on a batch, as rows of the tables `scores` and `score_notes`."""
+
+    scores: list[tuple[Any, ...]]
+    notes: list[tuple[Any, ...]]
+
+    def has(self, status: str) -> bool:
+        """Whether any of the scores has this status."""
+        return any(row_status == status for _, _, row_status, _, _ in self.scores)
+
+
+# A batch's rows, by metric id.
+ScoreRows = dict[int, MetricRows]
 
 
 def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
@@ -188,25 +204,49 @@ def already_scored(
     return scored
 
 
-def insert_scores(tx: Transaction, by_metric: Mapping[int, Mapping[int, Score]]) -> None:
-    """Store scores, which are given by metric id and then by output id."""
-    score_rows = []
-    note_rows = []
-    for metric_id, by_output in by_metric.items():
-        first_output_by_note: dict[tuple[object, ...], int] = {}
-        for output_id, score in by_output.items():
-            note_of = None
-            value, reason, spans, status, claims = score
-            if reason or spans or claims:
-                claim_rows = tuple(map(claim_to_row, claims))
-                note = status, reason, tuple(spans), claim_rows
-                note_of = first_output_by_note.setdefault(note, output_id)
-                if note_of == output_id:
-                    evidence = (to_json(part) if part else None for part in (spans, claim_rows))
-                    note_rows.append((metric_id, output_id, reason, *evidence))
-            score_rows.append((metric_id, output_id, status, value, note_of))
-    insert_rows(tx, scores, scores.c.keys(), score_rows)
+def rows_of(metric_id: int, by_output: Mapping[int, Score]) -> MetricRows:
+    """Turn one metric's scores on a batch, given by output id, into the rows that store them."""
+    rows = MetricRows([], [])
+    first_output_by_note: dict[tuple[object, ...], int] = {}
+    for output_id, (value, reason, spans, status, claims) in by_output.items():
+        note_of = None
+        if reason or spans or claims:
+            claim_rows = tuple(map(claim_to_row, claims)) if claims else ()
+            note = status, reason, tuple(spans), claim_rows
+            note_of = first_output_by_note.setdefault(note, output_id)
+            if note_of == output_id:
+                spans_json = to_json(spans) if spans else None
+                claims_json = to_json(claim_rows) if claims else None
+                rows.notes.append((metric_id, output_id, reason, spans_json, claims_json))
+        rows.scores.append((metric_id, output_id, status, value, note_of))
+    return rows
+
+
+def insert_new(tx: Transaction, by_metric: ScoreRows) -> None:
+    """Store scores, less those that are there already: a second process may be scoring the run."""
+    output_ids = {row[1] for rows in by_metric.values() for row in rows.scores}
+    scored = already_scored(tx, list(by_metric), list(output_ids))
+    new = [_without(rows, scored[metric_id]) for metric_id, rows in by_metric.items()]
+    insert_rows(tx, scores, scores.c.keys(), chain.from_iterable(rows.scores for rows in new))
+    note_rows = chain.from_iterable(rows.notes for rows in new)
     insert_rows(tx, score_notes, score_notes.c.keys(), note_rows)
+
+
+def _without(rows: MetricRows, output_ids: set[int]) -> MetricRows:
+    """Leave out some outputs' scores, and file each note under the first output that remains."""
+    if not output_ids:
+        return rows
+    notes = {output_id: note for _, output_id, *note in rows.notes}
+    kept = MetricRows([], [])
+    new_note_of: dict[int, int] = {}
+    for metric_id, output_id, status, value, note_of in rows.scores:
+        if output_id in output_ids:
+            continue
+        if note_of is not None and note_of not in new_note_of:
+            new_note_of[note_of] = output_id
+            kept.notes.append((metric_id, output_id, *notes[note_of]))
+        kept.scores.append((metric_id, output_id, status, value, new_note_of.get(note_of)))
+    return kept
 
 
 def save_aggregate(tx: Transaction, metric_id: int, aggregate: Aggregate) -> None:
@@ -232,6 +272,13 @@ def values_query(run: RunInfo, metric: RunMetric) -> Subquery:
 def values(tx: Transaction, run: RunInfo, metric: RunMetric) -> dict[int, float | str]:
     """Return each output's value by its id, or its status where it has no value."""
     rows = plain_rows(tx, select(values_query(run, metric)))
+    return {output_id: status if value is None else value for output_id, status, value in rows}
+
+
+def values_on(tx: Transaction, metric_id: int, output_ids: Sequence[int]) -> dict[int, float | str]:
+    """Return what `values` does, for a computed metric and only some outputs."""
+    query = select(*scores.c["output_id", "status", "value"]).filter_by(run_metric_id=metric_id)
+    rows = plain_rows(tx, query.where(scores.c.output_id.in_(output_ids)))
     return {output_id: status if value is None else value for output_id, status, value in rows}
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import ragjury
 from ragjury import InputError
-from ragjury._features.scoring import local_runner
+from ragjury._features.scoring import batches
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS, numbered
 from tests.support.scoring import Length
 
@@ -75,7 +75,7 @@ def test_an_interrupted_scoring_resumes_to_the_same_result(database, monkeypatch
     def interrupt(done, total):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(local_runner, "BATCH_SIZE", 7)
+    monkeypatch.setattr(batches, "BATCH_SIZE", 7)
     with pytest.raises(KeyboardInterrupt):
         ragjury.evaluate(numbered(20), name="cut", metrics="answer", progress=interrupt)
     cut = ragjury.load_run("cut")
@@ -84,7 +84,7 @@ def test_an_interrupted_scoring_resumes_to_the_same_result(database, monkeypatch
 
 
 def test_two_scorers_at_once_store_each_score_once(database, monkeypatch):
-    monkeypatch.setattr(local_runner, "BATCH_SIZE", 5)
+    monkeypatch.setattr(batches, "BATCH_SIZE", 5)
     run = ragjury.evaluate(numbered(40), metrics="exact_match")
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda _: ragjury.load_run(run.name).score("overlap"), range(3)))
@@ -116,7 +116,7 @@ def test_unrelated_cases_do_not_share_a_dataset(workspace):
 
 
 def test_resuming_finishes_what_it_can_and_names_the_rest(monkeypatch):
-    monkeypatch.setattr(local_runner, "BATCH_SIZE", 2)
+    monkeypatch.setattr(batches, "BATCH_SIZE", 2)
     with pytest.raises(ZeroDivisionError):
         ragjury.evaluate(numbered(4), metrics=["token_f1", Length()], progress=lambda *_: 1 / 0)
     run = ragjury.load_run("run").score()

@@ -1,8 +1,7 @@
 """Applying an evaluator to cases: the one place where skips, failures and errors become scores."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from ragjury._errors import RagJuryError, describe_error
 from ragjury._features.scoring.registry import BoundMetric
@@ -17,42 +16,6 @@ from ragjury._records.storable import storable
 _ROUNDING_SLACK = 1e-9
 # The limit of a metric that declares no bound. It keeps out infinity, and sums from overflowing.
 _MAX_MAGNITUDE = 1e100
-
-# Scores by metric id and output id.
-BatchScores = dict[int, dict[int, Score]]
-
-
-class Batch(NamedTuple):
-    """Some cases of a run that are scored together."""
-
-    # The key is the output's id.
-    cases: dict[int, Case]
-    # For each metric's id, the ids of the outputs that have its score already.
-    already_scored: dict[int, set[int]]
-
-
-@dataclass(frozen=True)
-class BatchScorer:
-    """Scores batches on a run's local metrics. It needs no database, so it can run anywhere."""
-
-    # Each evaluator, with its metrics by their ids.
-    evaluators: list[tuple[Evaluator, dict[int, Metric]]]
-    columns: Collection[str]
-
-    def score(self, batch: Batch) -> BatchScores:
-        """Apply each evaluator to the cases that lack one of its scores."""
-        batch_scores = {}
-        for evaluator, metrics in self.evaluators:
-            finished = set.intersection(*(batch.already_scored[key] for key in metrics))
-            output_ids = [output_id for output_id in batch.cases if output_id not in finished]
-            cases = [batch.cases[output_id] for output_id in output_ids]
-            results = apply(evaluator, list(metrics.values()), cases, self.columns)
-            for metric_id, metric in metrics.items():
-                batch_scores[metric_id] = {
-                    output_id: case_scores[metric.name]
-                    for output_id, case_scores in zip(output_ids, results, strict=True)
-                }
-        return batch_scores
 
 
 def apply(

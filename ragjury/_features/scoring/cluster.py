@@ -1,17 +1,17 @@
 """Spreading batches over Dask's workers. They only compute: this process alone stores scores."""
 
-import logging
 import pickle
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ragjury._errors import InputError, ServiceError
-from ragjury._features.scoring import cluster_pickle
-from ragjury._features.scoring.apply import Batch, BatchScorer, BatchScores
+from ragjury._features.scoring import pickling
+from ragjury._features.scoring.batches import Batch, BatchScorer, ScoredBatch, Unscored
 from ragjury._formatting import short_repr
+from ragjury._store.scores import ScoreRows
 from ragjury._version import __version__
 
 _NO_WORKER_TIMEOUT_S = 30
@@ -31,8 +31,8 @@ class Cluster:
         return sum(self._client.nthreads().values())
 
     def score(
-        self, scorer: BatchScorer, batches: Iterable[Batch], tick: Callable[[], None]
-    ) -> Iterator[tuple[Batch, BatchScores]]:
+        self, scorer: BatchScorer, unscored: Unscored, tick: Callable[[], None]
+    ) -> Iterator[ScoredBatch]:
         """Score the batches, and yield them in the order in which they finish.
 
         Dask gives a dead worker's batch to another. `tick` is called each second in which nothing
@@ -40,14 +40,16 @@ class Cluster:
         """
         import distributed
 
-        pickled_scorer = cluster_pickle.dumps(scorer)
-        waiting = iter(batches)
+        pickled_scorer = pickling.dumps(scorer, with_source=True)
         running: dict[Any, Batch] = {}
         last_had_workers = time.monotonic()
         while True:
             # One batch waits behind each running one, so that memory does not grow with the run.
             size = self.size
-            while len(running) < 2 * max(size, 1) and (batch := next(waiting, None)):
+            workers = max(size, 1)
+            while len(running) < 2 * workers and (
+                batch := unscored.take(unscored.share_for(workers))
+            ):
                 running[self._submit(pickled_scorer, batch)] = batch
             if not running:
                 return
@@ -72,26 +74,24 @@ class Cluster:
         )
 
 
-def _score_on_worker(version: str, pickled_scorer: bytes, pickled_batch: bytes) -> BatchScores:
+def _score_on_worker(version: str, pickled_scorer: bytes, pickled_batch: bytes) -> ScoreRows:
     if version != __version__:
         raise InputError(f"A worker has RagJury {__version__}, and this machine {version}.")
-    return cluster_pickle.loads(pickled_scorer).score(pickle.loads(pickled_batch))
+    return pickling.loads(pickled_scorer).score(pickle.loads(pickled_batch))
 
 
 @contextmanager
-def connected(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
-    """Connect to a scheduler, or start local workers. Dask's failures become `ServiceError`s."""
+def connected(scheduler: str) -> Iterator[Cluster]:
+    """Connect to a scheduler. Dask's failures become `ServiceError`s."""
     import distributed
     from distributed.client import ClosedClientError
 
-    name = f"The scheduler {short_repr(scheduler, 200)}" if scheduler else "The local cluster"
+    name = f"The scheduler {short_repr(scheduler, 200)}"
     with ExitStack() as stack:
         try:
-            address = scheduler or stack.enter_context(_local_cluster(workers or 1))
-            client = stack.enter_context(distributed.Client(address, timeout=_CONNECT_TIMEOUT_S))
+            client = stack.enter_context(distributed.Client(scheduler, timeout=_CONNECT_TIMEOUT_S))
         except (OSError, ValueError, RuntimeError) as error:
-            hint = "" if scheduler else " A script needs `if __name__ == '__main__':`."
-            raise ServiceError(f"{name} cannot be reached: {error}.{hint}") from None
+            raise ServiceError(f"{name} cannot be reached: {error}.") from None
         try:
             yield Cluster(client, name)
         except distributed.KilledWorker:
@@ -102,17 +102,3 @@ def connected(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
             raise ServiceError(f"A worker lacks a package: {error}.") from None
         except (OSError, CancelledError, ClosedClientError) as error:
             raise ServiceError(f"{name} was lost: {type(error).__name__}.") from None
-
-
-def _local_cluster(workers: int) -> Any:
-    import distributed
-
-    return distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        memory_limit=0,
-        silence_logs=logging.CRITICAL,
-    )

@@ -1,13 +1,15 @@
 """Computing the metrics that need no judge, and storing scores, in batches that each commit."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.results import load_score_vector
-from ragjury._features.scoring.apply import Batch, BatchScorer
+from ragjury._features.scoring import all_cores
+from ragjury._features.scoring.batches import BatchScorer, ScoredBatch, Unscored
 from ragjury._features.scoring.composite import PARTS, Combination
+from ragjury._features.scoring.options import ScoringOptions
 from ragjury._features.scoring.registry import BoundMetric
 from ragjury._formatting import short_repr
 from ragjury._records.case import Case
@@ -19,16 +21,10 @@ from ragjury._store import columns, runs, scores
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
 
-if TYPE_CHECKING:
-    from ragjury._features.scoring.cluster import Cluster
-
-BATCH_SIZE = 1_000
-_MIN_CLUSTER_BATCH_SIZE = 10
-# Each worker gets several batches, so that a slow or dead one holds up little.
-_BATCHES_PER_WORKER = 8
 # A small run's metrics are aggregated together, because a commit for each would take most of the
 # time. A large run's are aggregated one by one, so that the lock is held briefly.
 _SCORES_PER_COMMIT = 5_000
+_COMBINED_PER_COMMIT = 1_000
 
 
 def unfinished_metrics(
@@ -45,12 +41,12 @@ def compute(
     workspace: Workspace,
     run: RunInfo,
     metrics: Sequence[BoundMetric],
+    options: ScoringOptions,
     progress: ProgressCallback,
     case_at: Callable[[int], Case] | None = None,
-    cluster: "Cluster | None" = None,
     only: list[int] | None = None,
 ) -> None:
-    """Compute and store the missing scores of local metrics, here or on a cluster.
+    """Compute and store the missing scores of local metrics.
 
     `case_at` gives a case by its position in the run, which saves reading it back. `only` has
     the ids of the outputs to score, if those are not all.
@@ -59,34 +55,51 @@ def compute(
     if not run_metrics:
         return
     scorer = _batch_scorer(run, metrics, run_metrics)
-    metric_ids = [metric.id for metric in run_metrics]
     with workspace.read() as tx:
         output_ids = runs.output_ids(tx, run) if only is None else only
+    unscored = Unscored(workspace, [metric.id for metric in run_metrics], output_ids, case_at)
     total = len(output_ids)
-    done = 0
+    stored = 0
 
-    def unscored_batches(size: int) -> Iterator[Batch]:
-        nonlocal done
-        for number, batch_ids in enumerate(batches(output_ids, size)):
-            with workspace.read() as tx:
-                batch = _load_batch(tx, metric_ids, batch_ids, number * size, case_at)
-            done += len(batch_ids) - len(batch.cases)
-            if batch.cases:
-                yield batch
+    def report() -> None:
+        progress(stored + unscored.skipped, total)
 
-    if cluster:
-        size = total // (_BATCHES_PER_WORKER * max(cluster.size, 1))
-        size = min(max(size, _MIN_CLUSTER_BATCH_SIZE), BATCH_SIZE)
-        scored = cluster.score(scorer, unscored_batches(size), lambda: progress(done, total))
-    else:
-        scored = ((batch, scorer.score(batch)) for batch in unscored_batches(BATCH_SIZE))
-    for batch, batch_scores in scored:
-        with workspace.write() as tx:
-            store_scores(tx, run, batch_scores)
-        done += len(batch.cases)
-        progress(done, total)
+    # Closing it stops the workers at once, also after an error or Ctrl+C.
+    with closing(_scored(workspace, run, options, scorer, unscored, report)) as scored:
+        for batch, rows in scored:
+            with workspace.write() as tx:
+                _store_rows(tx, run, rows)
+            stored += len(batch.cases)
+            report()
     progress(total, total)
     save_aggregates(workspace, run, run_metrics)
+
+
+def _scored(
+    workspace: Workspace,
+    run: RunInfo,
+    options: ScoringOptions,
+    scorer: BatchScorer,
+    unscored: Unscored,
+    tick: Callable[[], None],
+) -> Generator[ScoredBatch, None, None]:
+    """Score the batches where the options or the settings ask for it, or else on all cores."""
+    settings = workspace.settings
+    scheduler = options.scheduler
+    # A stream's few new records are not worth the trip to the settings' scheduler.
+    if not (options.workers or scheduler or run.is_stream):
+        scheduler = settings.scheduler
+    if scheduler:
+        from ragjury._features.scoring import cluster
+
+        with cluster.connected(scheduler) as connection:
+            yield from connection.score(scorer, unscored, tick)
+    elif options.workers == 1:
+        yield from all_cores.score_here(scorer, unscored)
+    elif options.workers:
+        yield from all_cores.score_on_workers(scorer, unscored, options.workers, tick)
+    else:
+        yield from all_cores.AllCores(scorer, unscored, settings.max_workers).score(tick)
 
 
 def compute_combination(workspace: Workspace, run: RunInfo, bound_metric: BoundMetric) -> None:
@@ -98,15 +111,17 @@ def compute_combination(workspace: Workspace, run: RunInfo, bound_metric: BoundM
         return
     run_metric = run_metrics[0]
     part_fingerprints = bound_metric.extra_settings[PARTS]
-    with workspace.write() as tx:
-        values_by_part = {
-            part.metric: scores.values(tx, run, part)
-            for part in scores.list_metrics(tx, run.id)
-            if part_fingerprints.get(part.name) == part.fingerprint
-        }
-        if len(values_by_part) < len(part_fingerprints):
-            raise InputError(f"A part of {run_metric.name} was rescored meanwhile. Try again.")
-        for output_ids in batches(runs.output_ids(tx, run), BATCH_SIZE):
+    with workspace.read() as tx:
+        all_output_ids = runs.output_ids(tx, run)
+    for output_ids in batches(all_output_ids, _COMBINED_PER_COMMIT):
+        with workspace.write() as tx:
+            values_by_part = {
+                part.metric: scores.values_on(tx, part.id, output_ids)
+                for part in scores.list_metrics(tx, run.id)
+                if part_fingerprints.get(part.name) == part.fingerprint
+            }
+            if len(values_by_part) < len(part_fingerprints):
+                raise InputError(f"A part of {run_metric.name} was rescored meanwhile. Try again.")
             combined = {}
             for output_id in output_ids:
                 if all(output_id in values for values in values_by_part.values()):
@@ -120,20 +135,12 @@ def store_scores(
     tx: Transaction, run: RunInfo, by_metric: Mapping[int, Mapping[int, Score]]
 ) -> None:
     """Store new scores, given by metric id and output id."""
-    metric_ids = list(by_metric)
-    _lock_run(tx, run, metric_ids)
-    output_ids = {output_id for by_output in by_metric.values() for output_id in by_output}
-    # A second process may be scoring the same run.
-    already_scored = scores.already_scored(tx, metric_ids, list(output_ids))
-    new_scores = {}
-    for metric_id, by_output in by_metric.items():
-        scored_ids = already_scored[metric_id]
-        new_scores[metric_id] = {
-            output_id: score
-            for output_id, score in by_output.items()
-            if output_id not in scored_ids
-        }
-    scores.insert_scores(tx, new_scores)
+    _store_rows(tx, run, {key: scores.rows_of(key, new) for key, new in by_metric.items()})
+
+
+def _store_rows(tx: Transaction, run: RunInfo, rows: scores.ScoreRows) -> None:
+    _lock_run(tx, run, list(rows))
+    scores.insert_new(tx, rows)
 
 
 def save_aggregates(workspace: Workspace, run: RunInfo, metrics: Sequence[RunMetric]) -> None:
@@ -175,28 +182,6 @@ def _batch_scorer(
         _, metrics_by_id = groups.setdefault(id(evaluator), (evaluator, {}))
         metrics_by_id[run_metric.id] = run_metric.metric
     return BatchScorer(list(groups.values()), run.columns)
-
-
-def _load_batch(
-    tx: Transaction,
-    metric_ids: list[int],
-    output_ids: list[int],
-    first_position: int,
-    case_at: Callable[[int], Case] | None,
-) -> Batch:
-    """Load those of the outputs that lack a score on any of the metrics."""
-    already_scored = scores.already_scored(tx, metric_ids, output_ids)
-    finished = set.intersection(*(already_scored[metric_id] for metric_id in metric_ids))
-    positions = {
-        output_id: position
-        for position, output_id in enumerate(output_ids, first_position)
-        if output_id not in finished
-    }
-    if case_at:
-        cases = {output_id: case_at(position) for output_id, position in positions.items()}
-    else:
-        cases = runs.load_cases(tx, list(positions))
-    return Batch(cases, already_scored)
 
 
 def _aggregate_and_pack(

@@ -45,8 +45,9 @@ class ScoringOptions:
     confirm: ConfirmCost | None = None
     # The tier of the grounding metrics, in place of the one in the settings.
     grounding: str | None = None
-    # For Dask: a number of processes on this machine, or a scheduler's address.
+    # The number of processes on this machine. By default, a large run uses all cores.
     workers: int | None = None
+    # The address of a Dask scheduler.
     scheduler: str | None = None
     # Score only the cases that are labelled in this queue, or only so many random ones.
     queue: str | None = None
@@ -70,5 +71,5 @@ class ScoringOptions:
             )
         if workers and self.scheduler:
             raise InputError("Give a number of workers or a scheduler, not both.")
-        if (workers or self.scheduler) and not find_spec("distributed"):
-            raise InputError('Workers need the cluster extra: pip install ".[cluster]" in a clone.')
+        if self.scheduler and not find_spec("distributed"):
+            raise InputError('Dask needs the cluster extra: pip install ".[cluster]" in a clone.')

@@ -3,8 +3,8 @@
 A score is stored as soon as its batch is done, so resuming scores whatever has no row yet.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -34,7 +34,6 @@ from ragjury._store import jobs, judge_cache, judges, runs, scores
 from ragjury._store.database import Transaction
 
 if TYPE_CHECKING:
-    from ragjury._features.scoring.cluster import Cluster
     from ragjury._features.scoring.judge_runner import JudgeRunner, Load, Todo
 
 
@@ -330,41 +329,22 @@ class ScoringRunner:
 
     def _compute(self, run: RunInfo, progress: ProgressCallback) -> None:
         if local_metrics := self._plan.local:
-            with self._cluster(run) as cluster:
-                local_runner.compute(
-                    self._workspace,
-                    run,
-                    local_metrics,
-                    progress,
-                    self._case_at,
-                    cluster,
-                    self._only,
-                )
+            local_runner.compute(
+                self._workspace,
+                run,
+                local_metrics,
+                self._options,
+                progress,
+                self._case_at,
+                self._only,
+            )
+        # The judge is always called from this process, so that its budget and limits hold overall.
         if self._plan.judged:
             self._ask_the_judge(run, progress)
         # The composite and the blends come last, because they read the other metrics' scores.
         for metric in self._plan.metrics:
             if metric.is_combination:
                 local_runner.compute_combination(self._workspace, run, metric)
-
-    @contextmanager
-    def _cluster(self, run: RunInfo) -> Iterator["Cluster | None"]:
-        """Connect to Dask for the local metrics, if the options or the settings ask for it.
-
-        The judge is always called from this process, so that its budget and limits hold overall.
-        """
-        workers = self._options.workers
-        scheduler = self._options.scheduler
-        # A stream's few new records are not worth the trip to the settings' scheduler.
-        if not (workers or scheduler or run.is_stream):
-            scheduler = self._workspace.settings.scheduler
-        if not (workers or scheduler):
-            yield None
-            return
-        from ragjury._features.scoring import cluster
-
-        with cluster.connected(workers, scheduler) as connection:
-            yield connection
 
     def _ask_the_judge(self, run: RunInfo, progress: ProgressCallback) -> None:
         assert self._lease

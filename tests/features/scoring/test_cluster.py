@@ -1,7 +1,6 @@
 """Scoring on Dask workers."""
 
 import os
-import subprocess
 import sys
 from contextlib import chdir
 from pathlib import Path
@@ -104,14 +103,3 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_dies(rows, scheduler, 
     with pytest.raises(ragjury.ServiceError, match=r"no worker.*ragjury score"):
         ragjury.evaluate(rows, name="left", metrics="token_f1", scheduler=address)
     assert ragjury.load_run("left").score().metrics["token_f1"] == local.metrics["token_f1"]
-
-
-@pytest.mark.slow
-def test_workers_on_this_machine(rows, write, cli):
-    command = [sys.executable, "-m", "ragjury", "evaluate", write("out.jsonl", rows[:60])]
-    done = subprocess.run(
-        [*command, "--metrics=words", "--workers=2"], capture_output=True, text=True
-    )
-    assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
-    assert ragjury.load_run("out").metrics["words"].scored == 60
-    assert "not both" in cli("score", "out", "--workers=2", "--scheduler=x:1", status=2).stderr
