@@ -2,16 +2,16 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby, pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq
 
-from ragjury._grounding.segmentation import POINTER, Sentence, claims_of, sentences_of
+from ragjury._grounding.passage_index import PassageIndex, SourceSentence
+from ragjury._grounding.segmentation import POINTER, Sentence, claims_of, roots_of, sentences_of
 from ragjury._grounding.words import FRAMING, NOT, UNITS, roots
 
 FloatArray = NDArray[np.float64]
@@ -57,14 +57,6 @@ _CLAUSE_END = re.compile(r"[.;]|\b(?:but|while|although|however|though)\b")
 
 
 @dataclass(frozen=True)
-class SourceSentence:
-    """A sentence of the passages, with the index of its passage."""
-
-    passage: int
-    sentence: Sentence
-
-
-@dataclass(frozen=True)
 class AlignedClaim:
     """A claim, and what the passages have of it.
 
@@ -93,41 +85,6 @@ class Alignment:
     is_structured: bool
 
 
-class _PassageIndex:
-    """An inverted index from an answer's roots to the passages' sentences."""
-
-    def __init__(self, passages: list[list[Sentence]], answer_roots: set[str]) -> None:
-        self.sources = [
-            SourceSentence(passage, sentence)
-            for passage, sentences in enumerate(passages)
-            for sentence in sentences
-        ]
-        self.flag_fields = [source.sentence for source in self.sources if source.sentence.flag]
-        self.is_structured = any(source.sentence.is_field for source in self.sources)
-        # For each of the answer's roots, the positions in `sources` of the sentences that have it.
-        self.positions: dict[str, list[int]] = {}
-        self.bigrams: set[tuple[str, str]] = set()
-        for position, source in enumerate(self.sources):
-            sentence_roots = source.sentence.roots
-            if shared := answer_roots.intersection(sentence_roots):
-                self.bigrams.update(pairwise(sentence_roots))
-                for root in shared:
-                    self.positions.setdefault(root, []).append(position)
-
-    def cover(self, words: set[str]) -> list[tuple[int, set[str]]]:
-        """A greedy set cover of the words: up to three positions, each with the words it adds."""
-        cover: list[tuple[int, set[str]]] = []
-        uncovered = words & self.positions.keys()
-        while uncovered and len(cover) < 3:
-            counts = Counter(chain.from_iterable(map(self.positions.__getitem__, uncovered)))
-            # Sorting makes the earliest sentence win a tie.
-            position = max(sorted(counts), key=counts.__getitem__)
-            added = uncovered.intersection(self.sources[position].sentence.roots)
-            cover.append((position, added))
-            uncovered = uncovered - added
-        return cover
-
-
 def align(question: str, answer: str, contexts: Sequence[str]) -> Alignment:
     """Cut an answer into claims, align each with the passages, and compute its features."""
     return align_sentences(question, answer, [sentences_of(text) for text in contexts])
@@ -136,8 +93,14 @@ def align(question: str, answer: str, contexts: Sequence[str]) -> Alignment:
 def align_sentences(question: str, answer: str, passages: list[list[Sentence]]) -> Alignment:
     """`align` with passages that are cut into sentences already."""
     claims = claims_of(answer)
-    index = _PassageIndex(passages, {root for claim in claims for root in claim.roots})
-    question_roots = {root for word in question.split() for root in roots(word)}
+    index = PassageIndex(passages, {root for claim in claims for root in claim.roots})
+    return align_claims(claims, index, set(roots_of(question)))
+
+
+def align_claims(
+    claims: list[Sentence], index: PassageIndex, question_roots: set[str]
+) -> Alignment:
+    """Align an answer's claims with passages that are indexed by at least their roots."""
     aligned_claims = []
     rows = []
     for claim in claims:
@@ -147,7 +110,7 @@ def align_sentences(question: str, answer: str, passages: list[list[Sentence]]) 
     _add_answer_features(rows)
     features = np.array([[row[name] for name in FEATURES] for row in rows], dtype=np.float64)
     features = features.reshape(len(rows), len(FEATURES))
-    return Alignment(passages, aligned_claims, features, index.is_structured)
+    return Alignment(index.passages, aligned_claims, features, index.is_structured)
 
 
 def _add_answer_features(rows: list[dict[str, float]]) -> None:
@@ -166,13 +129,13 @@ def _add_answer_features(rows: list[dict[str, float]]) -> None:
 
 
 def _align_claim(
-    claim: Sentence, index: _PassageIndex, question_roots: set[str]
+    claim: Sentence, index: PassageIndex, question_roots: set[str]
 ) -> tuple[AlignedClaim, dict[str, float]]:
     """Align one claim, and compute the features that depend on it alone."""
     words_in_order = [root for root in claim.roots if root not in FRAMING and root != NOT]
     words = set(words_in_order)
     size = len(words)
-    absent = words - index.positions.keys()
+    absent = {word for word in words if word not in index.positions}
     new = absent - question_roots
     new_runs = [
         len(list(run)) for is_new, run in groupby(words_in_order, new.__contains__) if is_new
@@ -199,7 +162,7 @@ def _align_claim(
         if len(added) > 1 or size < 3
         for step in (-1, 0, 1)
     }
-    misplaced_numbers = sum(nearby.isdisjoint(index.positions[root]) for root in numbers - absent)
+    misplaced_numbers = len(numbers - absent - index.roots_at(nearby)) if numbers else 0
     swapped = (numbers | names) & new
     if numbers:
         swapped |= _mismatched_quantities(claim.roots, best_roots)
@@ -285,27 +248,25 @@ def _has_replaced_word(claim_roots: list[str], source_roots: list[str], new: set
     )
 
 
-def _flag_features(claim: Sentence, index: _PassageIndex) -> dict[str, bool]:
+def _flag_features(claim: Sentence, index: PassageIndex) -> dict[str, bool]:
     """The features that compare a claim with the true, false and null fields of JSON passages."""
     features = {"flag_contradicted": False, "flag_unknown": False, "flag_disputed": False}
-    # The last word of a key is what it is about; those before it only narrow it.
-    named = [field for field in index.flag_fields if field.key and field.key[-1] in claim.roots]
+    topics = index.flags.keys() & claim.roots if index.flags else ()
+    named = [(topic, flag) for topic in topics for flag in index.flags[topic]]
     if not named:
         return features
     for clause in _CLAUSE_END.split(claim.text):
         clause_roots = [root for word in clause.split() for root in roots(word)]
-        for field in named:
-            topic = field.key[-1]
+        for topic, flag in named:
             if topic not in clause_roots:
                 continue
             is_denied = NOT in clause_roots[: clause_roots.index(topic) + 3]
             # Saying that there is no information agrees with a null.
-            is_unknown = field.flag == "null" and not (is_denied and _NOT_STATED.search(clause))
-            is_contradicted = field.flag == ("true" if is_denied else "false")
+            is_unknown = flag == "null" and not (is_denied and _NOT_STATED.search(clause))
+            is_contradicted = flag == ("true" if is_denied else "false")
             if not is_unknown and not is_contradicted:
                 continue
-            mentions = (index.sources[at].sentence for at in index.positions.get(topic, ()))
-            if not is_denied and any(not sentence.is_field for sentence in mentions):
+            if not is_denied and topic in index.prose_roots:
                 features["flag_disputed"] = True
             elif is_unknown:
                 features["flag_unknown"] = True

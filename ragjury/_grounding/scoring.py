@@ -1,11 +1,13 @@
 """The grounding metrics, from the detector's predictions, with their spans as evidence."""
 
 import json
+from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from itertools import chain
+from operator import itemgetter
 from statistics import fmean
 
 from ragjury import _local
@@ -300,8 +302,10 @@ def _relevance_by_passage(
 
 
 def _ranges_within(ranges: list[Range], outer_ranges: list[Range]) -> list[Range]:
+    """Those of the ranges that lie within an outer one. The outer ones are in order, and apart."""
     return [
         (start, end)
         for start, end in ranges
-        if any(outer_start <= start and end <= outer_end for outer_start, outer_end in outer_ranges)
+        if (before := bisect_right(outer_ranges, start, key=itemgetter(0)))
+        if end <= outer_ranges[before - 1][1]
     ]

@@ -100,6 +100,7 @@ def claims_of(answer: str) -> list[Sentence]:
     if is_refusal(answer):
         return []
     claims = []
+    answer_end = len(answer.rstrip())
     # A citation after a full stop would hide that the sentence ends there.
     prose = _LATE_CITATIONS.sub(_blank, LAYOUT.sub(_blank, answer))
     for start, end in _sentence_ranges(prose if prose.strip() else answer):
@@ -108,7 +109,7 @@ def claims_of(answer: str) -> list[Sentence]:
         text = answer[start:end]
         sentence_roots = roots_of(POINTER.sub(" ", text))
         facts = [root for root in sentence_roots if root not in FRAMING and root != NOT]
-        is_last = end >= len(answer.rstrip())
+        is_last = end >= answer_end
         is_lead_in = text.rstrip("* ").endswith(":") and len(facts) < 3 and not is_last
         is_refusing = _MAY_REFUSE.search(text) and is_refusal(text)
         is_small_talk = _SMALL_TALK.match(text) and not any(root[0] == "#" for root in facts)

@@ -1,8 +1,10 @@
 """A user's token-classification model, which marks an answer's unsupported tokens itself."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -32,15 +34,17 @@ class TokenModel:
         The probability is that of its worst token. The parts are its runs of tokens above 0.5.
         """
         token_probabilities = self._token_probabilities(case)
+        tokens = sorted(token_probabilities)
         probabilities = []
         marks = []
         for claim in claims:
+            first = bisect_right(tokens, claim.start, key=itemgetter(1))
+            after_last = bisect_left(tokens, claim.end, key=itemgetter(0))
             worst = 0.0
             runs: list[tuple[int, int]] = []
             is_in_run = False
-            for (start, end), probability in token_probabilities.items():
-                if start >= claim.end or end <= claim.start:
-                    continue
+            for start, end in tokens[first:after_last]:
+                probability = token_probabilities[start, end]
                 worst = max(worst, probability)
                 if probability > 0.5:
                     run_start = runs.pop()[0] if is_in_run else max(start, claim.start)
