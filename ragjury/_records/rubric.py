@@ -36,7 +36,7 @@ class Measure:
 class Criterion(BaseModel):
     """One question of a rubric, with the answers that it takes."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     name: Name
     type: Literal["scale", "yes_no", "category", "categories", "comment"]
@@ -158,7 +158,7 @@ def in_words(answer: Answer) -> str:
 class Rubric(BaseModel):
     """The criteria that reviewers answer for each item, and the guidelines that they follow."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     name: Name
     guidelines: Words = ""

@@ -8,7 +8,6 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
-import phonenumbers
 from stdnum import iban, luhn
 from stdnum.exceptions import ValidationError
 from stdnum.kr import rrn
@@ -190,7 +189,7 @@ def _phones(text: str) -> Iterator[Finding]:
         valid = next((number for number in candidates if _is_phone(number, None)), None)
         if valid and valid != whole:
             yield Finding("PHONE", match.start(), match.start() + len(valid))
-        elif valid or ("." not in whole and phonenumbers.is_possible_number_string(whole, "ZZ")):
+        elif valid or ("." not in whole and _may_be_phone(whole)):
             yield Finding("PHONE", *match.span())
     for region, pattern in _NATIONAL.items():
         for match in pattern.finditer(text):
@@ -202,7 +201,16 @@ def _phones(text: str) -> Iterator[Finding]:
             yield Finding("PHONE", *match.span())
 
 
+def _may_be_phone(number: str) -> bool:
+    # Every run loads this module with the evaluators, and phonenumbers is slow to load.
+    import phonenumbers
+
+    return phonenumbers.is_possible_number_string(number, "ZZ")
+
+
 def _is_phone(number: str, region: str | None) -> bool:
+    import phonenumbers
+
     try:
         return phonenumbers.is_valid_number(phonenumbers.parse(number, region))
     except phonenumbers.NumberParseException:

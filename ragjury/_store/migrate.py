@@ -9,6 +9,10 @@ from ragjury._formatting import format_list, short_repr
 from ragjury._paths import bundled
 from ragjury._store.schema import metadata
 
+# What the migrations make of a new SQLite file, which is made in a tenth of their time.
+SQLITE_SCHEMA = bundled("db", "sqlite_schema.sql")
+STATEMENT_END = ";\n\n"
+
 
 @cache
 def revisions() -> list[str]:
@@ -52,6 +56,17 @@ def upgrade(connection: Connection, display_name: str, revision: str = "head") -
     # Another process may have run them while this one waited for the lock.
     if is_current(connection, display_name):
         return
+    is_sqlite = connection.dialect.name == "sqlite"
+    if is_sqlite and revision == "head" and not inspect(connection).has_table("alembic_version"):
+        for statement in SQLITE_SCHEMA.read_text("utf-8").split(STATEMENT_END)[:-1]:
+            connection.exec_driver_sql(statement)
+        if is_current(connection, display_name):
+            return
+    run_migrations(connection, revision)
+
+
+def run_migrations(connection: Connection, revision: str) -> None:
+    """Have Alembic bring a database to a revision."""
     from alembic import command
     from alembic.config import Config
 

@@ -1,6 +1,8 @@
 """Queries on studies and their rounds."""
 
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -10,8 +12,8 @@ from ragjury._records.study import Outcome, Round, Setup, Study
 from ragjury._store.database import Transaction
 from ragjury._store.schema import studies, study_rounds
 
-_ROUND = TypeAdapter(Round)
-_OUTCOME = TypeAdapter(Outcome)
+# An adapter takes a while to build, so it is built when it is first used.
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 # The fields of `Setup` that are stored under another key.
 _SETUP_KEYS = {"splits": "parts", "reuses_final_split": "is_worn"}
 
@@ -29,7 +31,7 @@ def named(tx: Transaction, name: str) -> Study | None:
     records = tx.scalars(
         select(study_rounds.c.record).filter_by(study_id=row.id).order_by(study_rounds.c.number)
     )
-    rounds = [_ROUND.validate_python(record) for record in records]
+    rounds = [_adapter(Round).validate_python(record) for record in records]
     outcome = _read_outcome(row.outcome) if row.outcome else None
     return Study(row.id, name, _read_setup(row.setup), row.job_id, rounds, outcome)
 
@@ -45,7 +47,8 @@ def _read_outcome(stored: dict[str, Any]) -> Outcome:
         name: {"metric": {"name": name, "meaning": ""}} | change
         for name, change in stored["metrics"].items()
     }
-    return _OUTCOME.validate_python(stored | {"metrics": metrics})
+    outcome: Outcome = _adapter(Outcome).validate_python(stored | {"metrics": metrics})
+    return outcome
 
 
 def add(tx: Transaction, name: str, setup: Setup, job_id: int, start: Round) -> None:

@@ -57,7 +57,7 @@ class _Located(NamedTuple):
 _LocatedItems = dict[int, _Located]
 
 
-class Submission(BaseModel):
+class Submission(BaseModel, defer_build=True):
     """A label as the page sends it.
 
     Browsers store unsent labels in this shape, so the names of the fields must not change.
@@ -89,7 +89,7 @@ class Submission(BaseModel):
         )
 
 
-class SyncRequest(BaseModel):
+class SyncRequest(BaseModel, defer_build=True):
     """One request of the annotation page."""
 
     # Each is read as a `Submission` by itself, so that a bad one does not hold up the others.
