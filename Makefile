@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # Each worker takes one test at a time, and tests/conftest.py puts the long ones first.
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --dist load --maxschedchunk 1
 
-.PHONY: demo test test-fast test-local drill lint bench docs requirements
+.PHONY: demo test test-fast test-local drill lint bench schema docs requirements
 
 demo: $(READY)
 	$(BIN)/ragjury demo
@@ -41,6 +41,7 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.memory 100000 --formats
 	$(BIN)/python -m benchmarks.annotation
 	$(BIN)/python -m benchmarks.llm_judges
 	$(BIN)/python -m benchmarks.diagnostics
@@ -63,6 +64,10 @@ ifdef RAGJURY_PUBLIC_DATA
 	$(BIN)/python -m benchmarks.grounding $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.grounding_threshold $(RAGJURY_PUBLIC_DATA)
 endif
+
+# Rewrites the script that makes a new SQLite store.
+schema: $(READY)
+	$(BIN)/python -m tests.store.sqlite_schema
 
 # Rewrites the generated pages under docs/.
 docs: $(READY)

@@ -1,6 +1,7 @@
 """Small helpers that put values into messages."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 
 def short_repr(value: object, limit: int = 60) -> str:
@@ -13,11 +14,10 @@ def short_repr(value: object, limit: int = 60) -> str:
 
 def format_list(names: Iterable[object], limit: int = 8) -> str:
     """Quote the first few names and count the rest: "'a', 'b' and 3 more"."""
-    all_names = list(names)
-    shown = ", ".join(short_repr(name) for name in all_names[:limit])
-    if len(all_names) <= limit:
-        return shown
-    return f"{shown} and {len(all_names) - limit:,} more"
+    remaining = iter(names)
+    shown = ", ".join(map(short_repr, islice(remaining, limit)))
+    more = sum(1 for _ in remaining)
+    return f"{shown} and {more:,} more" if more else shown
 
 
 def pluralize(number: int, noun: str) -> str:

@@ -12,7 +12,7 @@ from ragjury._formatting import short_repr
 from ragjury._readers.agent_cells import PREDICTED_CALLS, expect_calls
 from ragjury._readers.columns.column import Columns
 from ragjury._readers.columns.destination import LAST_TURN, MESSAGES, WHOLE
-from ragjury._readers.rows import Row
+from ragjury._readers.rows import Row, Rows
 from ragjury._records.case import CONVERSATION, GoldenRow, OutputRow, plain_question
 from ragjury._records.steps import Step, calls_in
 
@@ -22,29 +22,36 @@ _CALL_FIELDS = ("tool_calls", "predicted_tools", "expected_tools", "reference_to
 _END_MARK = re.compile(r"###[A-Z-]+###")
 
 
-def complete(rows: Sequence[Row], columns: Columns, golden: Sequence[GoldenRow] = ()) -> set[str]:
+def complete(
+    rows: Rows, columns: Columns, golden: Sequence[GoldenRow] = ()
+) -> tuple[Rows, set[str]]:
     """Give each row the fields that follow from its messages, steps and calls.
 
-    `golden` is the golden set that the rows will be joined to. Returns the fields that were given.
+    `golden` is the golden set that the rows will be joined to. Returns the new rows, and the
+    fields that were given.
     """
     given = {"expected_tools"} if columns.holder_of("reference_tool_calls") else set()
     if not any(map(columns.holder_of, _SOURCE_FIELDS)):
-        return given
+        return rows, given
     conversations = _Conversations(rows, columns, golden) if columns.holder_of(MESSAGES) else None
     has_call_column = bool(columns.holder_of("tool_calls")) or any(
-        PREDICTED_CALLS in row.output for row in rows
+        PREDICTED_CALLS in output for output in rows.outputs
     )
-    for row in rows:
+
+    def completed(row: Row) -> Row:
         output = dict(row.output)
         if conversations and MESSAGES in output:
-            given |= conversations.read(row, output)
+            given.update(conversations.read(row, output))
         _add_calls(output, has_call_column=has_call_column)
-        given |= output.keys() & {"steps", "tool_calls"}
-        given |= {"predicted_tools"} if "tool_calls" in output else set()
-        row.output = columns.survey.table.spooled(output)
+        given.update(output.keys() & {"steps", "tool_calls"})
+        if "tool_calls" in output:
+            given.add("predicted_tools")
+        return Row(row.number, row.golden, output, row.tags)
+
+    rows = Rows.of(map(completed, rows))
     if conversations:
         conversations.add_note()
-    return given
+    return rows, given
 
 
 def _add_calls(output: OutputRow, *, has_call_column: bool) -> None:

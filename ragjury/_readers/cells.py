@@ -30,6 +30,8 @@ _BOOLEANS = dict.fromkeys((*SPELLINGS["true"], "1.0"), True)
 _BOOLEANS |= dict.fromkeys((*SPELLINGS["false"], "0.0"), False)
 _LIST_START = re.compile(r"""\[[\s\[(]*(['"{]|np\.|array\(|[A-Z]\w*\(\w+=)|\{\s*['"]""")
 _TEXT_LIST_START = re.compile(r"""\s*\[\s*['"\]]""")
+# Ids with no white space and no ending .0, joined by NULs, which no cleaned cell has.
+_PLAIN_IDS = re.compile(rf"(?:[^\s\0]{{1,{MAX_ID_LENGTH}}}+(?<!\.0)(?:\0(?!\Z)|\Z))++")
 _WITH_UNIT = re.compile(
     rf"(?P<number>[\d.,]{{1,40}}) ?(?P<unit>{'|'.join(TIME_UNITS)})", re.IGNORECASE | re.ASCII
 )
@@ -38,6 +40,8 @@ _CLOCK = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,5}):([0-5]\d):([0-5]\d(?:[.,]
 _SECONDS_PER_HOUR = 3_600
 # 1,234 and 1.234 are each a thousand or a fraction, depending on who wrote them.
 _AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+# Most numbers: digits with at most a decimal point, which cannot be a separator of thousands.
+_PLAIN_DECIMAL = re.compile(r"[0-9]+(\.(?![0-9]{3}\Z)[0-9]+)?")
 _POINT_NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")
 _COMMA_NUMBER = re.compile(r"[-+]?(\d{1,3}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?")
 
@@ -61,18 +65,31 @@ def _clock_seconds(cell: Any) -> float | None:
 
 def decimal_mark(cells: Iterable[object]) -> str | None:
     """The decimal mark ("." or ",") that these numbers agree on, if they show one."""
-    marks = set()
-    for cell in cells:
-        if not isinstance(cell, str) or _clock_seconds(cell) is not None:
-            continue
-        text = _normalise_number(split_unit(cell)[0])
-        if _AMBIGUOUS_NUMBER.fullmatch(text):
-            continue
-        fits_point = bool(_POINT_NUMBER.fullmatch(text)) and not re.match(r"[-+]?0,", text)
-        fits_comma = bool(_COMMA_NUMBER.fullmatch(text))
-        if fits_point != fits_comma:
-            marks.add("." if fits_point else ",")
-    return marks.pop() if len(marks) == 1 else None
+    return agreed_mark(set(map(mark_shown_by, cells)))
+
+
+def agreed_mark(marks: set[str | None]) -> str | None:
+    """The only decimal mark among those that some numbers show, if there is just one."""
+    shown = marks - {None}
+    return shown.pop() if len(shown) == 1 else None
+
+
+def mark_shown_by(cell: object) -> str | None:
+    """The decimal mark of a written number, if it can be read with only one of the two."""
+    if not isinstance(cell, str):
+        return None
+    if _PLAIN_DECIMAL.fullmatch(cell):
+        return "." if "." in cell else None
+    if _clock_seconds(cell) is not None:
+        return None
+    text = _normalise_number(split_unit(cell)[0])
+    if _AMBIGUOUS_NUMBER.fullmatch(text):
+        return None
+    fits_point = bool(_POINT_NUMBER.fullmatch(text)) and not re.match(r"[-+]?0,", text)
+    fits_comma = bool(_COMMA_NUMBER.fullmatch(text))
+    if fits_point == fits_comma:
+        return None
+    return "." if fits_point else ","
 
 
 def _normalise_number(cell: str) -> str:
@@ -111,7 +128,7 @@ class Cells:
         if isinstance(cell, Shown):
             return self.text(cell.text)
         if isinstance(cell, str):
-            return cell.strip().replace("\r\n", "\n") or None
+            return (cell.replace("\r\n", "\n") if "\r" in cell else cell).strip() or None
         if isinstance(cell, list | dict):
             as_json = json.dumps(cell, ensure_ascii=False)
             raise ValueError(f"expected text, found {short_repr(as_json)}.")
@@ -145,6 +162,8 @@ class Cells:
 
     def _parse_number(self, cell: str) -> float:
         """The number that a text spells, or NaN if it spells none."""
+        if _PLAIN_DECIMAL.fullmatch(cell):
+            return float(cell)
         text = _normalise_number(cell)
         if text.casefold() in ("true", "false"):
             return float(_BOOLEANS[text.casefold()])
@@ -260,6 +279,8 @@ class Cells:
         items = self.structure(cell, numbers_as_text=True)
         if isinstance(items, str) and not self.table.typed:
             items = _split_ids(items.strip())
+        if _is_list_of_plain_ids(items):
+            return list(items)
         ids = [self.id(item) for item in (ids_in(items) if isinstance(items, list) else [items])]
         if None in ids:
             raise ValueError(f"one of the ids is empty: {short_repr(cell)}.")
@@ -316,6 +337,16 @@ class Cells:
         if isinstance(cell, list | dict):
             return json.dumps(cell, ensure_ascii=False)
         return self.text(cell)
+
+
+def _is_list_of_plain_ids(cell: Any) -> bool:
+    """Whether a cell lists ids that are read just as they are written, as most do."""
+    if type(cell) is not list:
+        return False
+    try:
+        return bool(_PLAIN_IDS.fullmatch("\0".join(cell)))
+    except TypeError:
+        return False
 
 
 def _not_a_list(text: str) -> ValueError:

@@ -11,14 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import chardet
-
 from ragjury._errors import InputError
 from ragjury._readers import limits
-from ragjury._readers.spool import Spool
 from ragjury._readers.table import Table
 
-# A file larger than this is streamed, and its rows are spooled to disk.
+# A file larger than this is decoded in blocks of this size.
 IN_MEMORY_BYTES = 2**24
 
 # The encodings that a file may have, each with what a note calls it. UTF-8 needs no note.
@@ -97,15 +94,14 @@ def opened(path: Path, name: str) -> Iterator[io.BufferedReader]:
 def text_lines(stream: IO[bytes], table: Table) -> Iterator[str]:
     """The decoded lines of a stream, each with its line ending.
 
-    Only CR and LF end a line, because JSON strings may hold separators such as U+2028. For a large
-    stream, the table is given a spool.
+    Only CR and LF end a line, because JSON strings may hold separators such as U+2028.
     """
-    head = stream.read(IN_MEMORY_BYTES + 1)
-    if len(head) <= IN_MEMORY_BYTES:
-        yield from io.StringIO(decode(head, table), newline="")
-        return
-    table.spool = Spool()
-    as_utf8 = (text.encode() for text in _decode_blocks(_blocks(head, stream), table))
+    # An encoded copy of a whole block would take as much memory again.
+    as_utf8 = (
+        text[start : start + 2**18].encode()
+        for text in _decode_blocks(_blocks(stream), table)
+        for start in range(0, len(text), 2**18)
+    )
     text = io.TextIOWrapper(io.BufferedReader(_JoinedReader(as_utf8)), "utf-8", newline="")
     number = 0
     while line := text.readline(limits.WHOLE_BYTES + 1):
@@ -120,14 +116,12 @@ def decode(content: bytes, table: Table) -> str:
     return "".join(_decode_blocks([content], table))
 
 
-def _blocks(head: bytes, rest: IO[bytes]) -> Iterator[bytes]:
+def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
     """A stream in blocks of whole lines, so that an encoding is not judged by half a word."""
-    block = head
-    while block:
-        block += rest.readline(IN_MEMORY_BYTES)
+    while block := stream.read(IN_MEMORY_BYTES):
+        block += stream.readline(IN_MEMORY_BYTES)
         # In UTF-16 and UTF-32, a line feed has up to three more bytes.
-        yield block + rest.read(-len(block) % 4)
-        block = rest.read(IN_MEMORY_BYTES)
+        yield block + stream.read(-len(block) % 4)
 
 
 def _decode_blocks(blocks: Iterable[bytes], table: Table) -> Iterator[str]:
@@ -143,7 +137,8 @@ def _decode_blocks(blocks: Iterable[bytes], table: Table) -> Iterator[str]:
                 if name := _ENCODINGS[encoding]:
                     advice = "If its text looks wrong, save it as UTF-8."
                     table.notes.append(f"Not UTF-8; read as {name}. {advice}")
-            text = decoder.decode(block)
+            # A file that is cut short must fail before its rows are read, if it is one block.
+            text = decoder.decode(block, final=len(block) < IN_MEMORY_BYTES)
             row += text.count("\n")
             yield text
         decoder.decode(b"", final=True)
@@ -154,6 +149,10 @@ def _decode_blocks(blocks: Iterable[bytes], table: Table) -> Iterator[str]:
 
 
 def _detect_encoding(content: bytes) -> str:
+    if content.isascii() and b"\0" not in content:
+        return "ascii"
+    import chardet
+
     # chardet judges the language by the first 16 KB, where English would drown the few words that
     # tell. So long runs of ASCII lose their middles, four bytes at a time to keep UTF-32 in step.
     sample = _LONG_ASCII_RUN.sub(lambda run: run[0][: 8 + len(run[0]) % 4] + run[0][-8:], content)

@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
-from ragjury._readers import file_io, limits
+from ragjury._readers import limits
 from ragjury._readers.containers import rankings
 from ragjury._readers.containers.header import HEADER_SEARCH_ROWS, Recognises, count_known_columns
 from ragjury._readers.containers.json_rows import read_json, rows_in
@@ -19,7 +19,6 @@ from ragjury._readers.containers.tabular import first_duplicate, read_delimited
 from ragjury._readers.containers.workbooks import read_workbook
 from ragjury._readers.file_io import decode, opened, text_lines
 from ragjury._readers.own_export import SCORE_COLUMNS
-from ragjury._readers.spool import Spool
 from ragjury._readers.table import Table, to_json_types
 from ragjury._readers.table_file import WORKBOOK_SUFFIXES, TableFile, as_table_file
 from ragjury._records.storable import storable
@@ -162,12 +161,12 @@ def _read_parquet(file: IO[bytes], table: Table) -> None:
 
     table.is_columnar = True
     try:
-        parquet = pyarrow.parquet.ParquetFile(file)
+        # Without a buffer, each column of a row group is read whole, and a group may be the file.
+        parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-        if (size := sum(group.total_byte_size for group in groups)) > limits.UNPACKED_BYTES:
+        if sum(group.total_byte_size for group in groups) > limits.UNPACKED_BYTES:
             raise limits.too_large(table.name, "unpacked, it is", limits.UNPACKED_BYTES)
-        table.spool = Spool() if size > file_io.IN_MEMORY_BYTES else None
-        batches = parquet.iter_batches(batch_size=1_000)
+        batches = parquet.iter_batches(batch_size=1_000, use_threads=False)
         records = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="strict"))
         _add_records(records, table)
     except (pyarrow.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:

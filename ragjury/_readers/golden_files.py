@@ -1,7 +1,8 @@
 """Reading a golden set from one file, a BEIR folder, or several files that are merged."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -16,6 +17,7 @@ from ragjury._readers.sheet import Sheet, read_sheet
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table_file import as_table_file
 from ragjury._records.case import GoldenRow, is_golden
+from ragjury._spool import Spool
 
 # A `Source`, or a list of paths.
 GoldenSource = Any
@@ -27,7 +29,7 @@ class GoldenSet:
     """A golden set as it was read, and the sheets that it came from. A stored one has none."""
 
     name: str
-    cases: list[GoldenRow]
+    cases: Sequence[GoldenRow]
     merge_notes: list[str] = field(default_factory=list)
     sheets: list[Sheet] = field(default_factory=list)
 
@@ -110,10 +112,12 @@ def _add_questions(sheet: Sheet, qrels: Path) -> None:
         return
     queries = read_table(path, lambda name: name in ("_id", "text"))
     questions = {str(query.get("_id")): query.get("text") for _, query in queries.rows}
+    golden: Spool[GoldenRow] = Spool()
     for row in sheet.rows:
         case_id = row.golden["id"]
         question = questions.get(case_id)
         if not isinstance(question, str):
             raise sheet.table.fault(row.number, None, f"{path} has no {short_repr(case_id)}.")
-        row.golden["question"] = question.strip()
+        golden.append(row.golden | {"question": question.strip()})
+    sheet.rows = replace(sheet.rows, golden=golden)
     sheet.columns.add("question")

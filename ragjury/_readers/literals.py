@@ -16,6 +16,8 @@ _UNPARSABLE = re.compile(
     r"""|['"].*""",
     re.DOTALL,
 )
+_LENIENT = json.JSONDecoder(strict=False)
+_NUMBERS_AS_TEXT = json.JSONDecoder(parse_float=str, strict=False)
 _WRAPPING_CALLS = ("array", "list", "tuple")
 _STRUCTURE_START = re.compile(r"""\s*(?:[\[{]|\(['"]|[A-Z]\w*\(\w+=)""")
 
@@ -45,7 +47,7 @@ def parse_literal(text: str, *, numbers_as_text: bool = False) -> Any:
     A printed object such as `Document(page_content='a')` becomes a dict. Nothing is executed.
     """
     try:
-        return json.loads(text, parse_float=str if numbers_as_text else None, strict=False)
+        return (_NUMBERS_AS_TEXT if numbers_as_text else _LENIENT).decode(text)
     except json.JSONDecodeError:
         pass
     with warnings.catch_warnings():

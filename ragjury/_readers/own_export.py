@@ -1,7 +1,11 @@
 """Recognising a run that RagJury exported, which must be read back exactly as it was written."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from ragjury._readers.table import Table
 from ragjury._records.steps import STEP_COLUMNS, part_name
+from ragjury._spool import Spool
 
 # What an export to JSON adds to each row, besides the scores.
 EXPORTED_OBJECTS = ("evidence", "reasons", "verdicts")
@@ -23,11 +27,15 @@ def join_parts(table: Table) -> None:
     """Join the cells over which a workbook's export spreads steps that are too long for one."""
     _, first = table.rows[0]
     columns = [column for column in STEP_COLUMNS if part_name(column, 2) in first]
-    for place, (number, record) in enumerate(table.rows if columns else ()):
-        row = dict(record)
-        for column in columns:
-            parts = [row.get(column)]
-            while (name := part_name(column, len(parts) + 1)) in row:
-                parts.append(row.pop(name))
-            row[column] = "".join(str(part) for part in parts if part is not None)
-        table.rows[place] = number, table.spooled(row)
+    if columns:
+        table.rows = Spool((number, _joined(record, columns)) for number, record in table.rows)
+
+
+def _joined(record: Mapping[str, Any], columns: Sequence[str]) -> dict[str, Any]:
+    row = dict(record)
+    for column in columns:
+        parts = [row.get(column)]
+        while (name := part_name(column, len(parts) + 1)) in row:
+            parts.append(row.pop(name))
+        row[column] = "".join(str(part) for part in parts if part is not None)
+    return row

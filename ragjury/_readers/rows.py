@@ -1,13 +1,17 @@
 """Parsing a table's cells, and splitting each row into a golden row, an output row and tags."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from itertools import islice
+from typing import Any, Self
 
 from ragjury._formatting import short_repr
 from ragjury._readers import agent_cells
-from ragjury._readers.cells import Cells, decimal_mark, is_nothing
+from ragjury._readers.cells import Cells, agreed_mark, is_nothing, mark_shown_by
 from ragjury._readers.columns.column import Column, Columns
 from ragjury._readers.columns.destination import (
     AS_IS,
@@ -21,7 +25,6 @@ from ragjury._readers.columns.destination import (
 from ragjury._readers.containers.extra_rows import TOTALS_LABEL
 from ragjury._readers.own_export import EXPORTED_OBJECTS
 from ragjury._readers.shown import as_tag
-from ragjury._readers.table import Table
 from ragjury._records.case import (
     CONVERSATION,
     GOLDEN_FIELDS,
@@ -30,6 +33,7 @@ from ragjury._records.case import (
     OutputRow,
     is_golden,
 )
+from ragjury._spool import LazySequence, Picked, Spool
 
 _AMOUNT_FIELDS = ("input_tokens", "output_tokens", "cost")
 _PARSERS: dict[str, Callable[[Cells, Any], Any]] = {
@@ -57,14 +61,63 @@ _MAX_NAME_LENGTH = 200
 Tags = dict[str, str | list[str]]
 
 
-@dataclass
+@dataclass(slots=True)
 class Row:
     """One parsed row of a file. `number` is the row's number as the user sees it."""
 
     number: int
     golden: GoldenRow
-    output: Mapping[str, Any]
+    output: OutputRow
     tags: Tags
+
+
+@dataclass(eq=False)
+class Rows(LazySequence[Row]):
+    """A file's parsed rows. Each part is kept by itself, since most checks read only one.
+
+    A large file's are on disk, so a change to a `Row` is lost unless it goes into new `Rows`.
+    """
+
+    numbers: Sequence[int]
+    golden: Sequence[GoldenRow]
+    outputs: Sequence[OutputRow]
+    tags: Sequence[Tags]
+
+    @classmethod
+    def of(cls, rows: Iterable[Row]) -> Self:
+        numbers = array("q")
+        golden: Spool[GoldenRow] = Spool()
+        outputs: Spool[OutputRow] = Spool()
+        tags: Spool[Tags] = Spool()
+        for row in rows:
+            numbers.append(row.number)
+            golden.append(row.golden)
+            outputs.append(row.output)
+            tags.append(row.tags)
+        return cls(numbers, golden, outputs, tags)
+
+    def at(self, positions: Sequence[int]) -> Self:
+        """The rows at these positions."""
+        return type(self)(
+            Picked(self.numbers, positions),
+            Picked(self.golden, positions),
+            Picked(self.outputs, positions),
+            Picked(self.tags, positions),
+        )
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(Row, self.numbers, self.golden, self.outputs, self.tags)
+
+    def _item(self, position: int) -> Row:
+        return Row(
+            self.numbers[position],
+            self.golden[position],
+            self.outputs[position],
+            self.tags[position],
+        )
 
 
 class RowParser:
@@ -100,12 +153,18 @@ class RowParser:
             field: [] for field in TEXT_FIELDS if field in self._fields
         }
         self.skipped_rows: list[int] = []
+        holders = Counter(column.field for column in columns if column.field in self._fields)
+        # The columns that hold the same field as another, so that a row may have only one.
+        self._rivals = {column.name for column in columns if holders[column.field] > 1}
+        self._adders = {column.name: self._adder(column) for column in columns}
 
-    def parse(self) -> list[Row]:
+    def parse(self) -> Rows:
         """Parse every row. A `RowError` names the first cell that cannot be read."""
-        rows = [row for number, record in self._table.rows if (row := self._row(number, record))]
+        parsed = (self._row(number, record) for number, record in self._table.rows)
+        rows = Rows.of(row for row in parsed if row is not None)
         while rows and self._is_totals(rows[-1]):
-            number = rows.pop().number
+            number = rows.numbers[-1]
+            rows = Rows.of(islice(rows, len(rows) - 1))
             self._table.notes.append(f"Left out row {number} as a row of totals.")
             for numbers in self.empty_rows.values():
                 numbers[:] = [other for other in numbers if other != number]
@@ -130,63 +189,75 @@ class RowParser:
         raise self._table.fault(last.number, None, "this looks like a row of totals.", *remedies)
 
     def _row(self, number: int, record: Mapping[str, Any]) -> Row | None:
-        row = Row(number, golden={}, output={}, tags={})
-        output: OutputRow = {}
+        row = Row(number, {}, {}, {})
         names_by_field: dict[str, str] = {}
-        for column, cell in self._cells_of(record):
-            first_name = names_by_field.setdefault(column.field, column.name)
-            if first_name != column.name and column.field in self._fields:
-                remedy = self._table.remedy(
-                    f"If it is {short_repr(column.name)}", {first_name: TAG}
-                )
-                cause = f"it means the same as {short_repr(first_name)}."
-                raise self._table.fault(number, column.name, cause, remedy)
+        for name, cell in self._with_paths(record) if self._paths else record.items():
+            if name in self._rivals:
+                self._refuse_rival(number, self._columns[name], names_by_field)
             try:
-                self._add_cell(row, output, column, cell)
+                self._adders[name](row, cell)
             except ValueError as error:
-                raise self._table.fault(number, column.name, str(error)) from None
+                raise self._table.fault(number, name, str(error)) from None
 
-        if any(field not in row.golden and field not in output for field in self._required):
-            self.skipped_rows.append(number)
-            return None
-        is_excused = {
-            "answer": "error" in output,
-            "reference": not row.golden.get("answerable", True),
-        }
+        golden, output = row.golden, row.output
+        for field in self._required:
+            if field not in golden and field not in output:
+                self.skipped_rows.append(number)
+                return None
         for field, numbers in self.empty_rows.items():
-            if field not in row.golden and field not in output and not is_excused.get(field):
+            if field not in golden and field not in output and not _may_lack(row, field):
                 numbers.append(number)
-        row.output = self._table.spooled(output)
         return row
 
-    def _cells_of(self, record: Mapping[str, Any]) -> Iterator[tuple[Column, Any]]:
-        for header, cell in record.items():
-            yield self._columns[header], cell
+    def _with_paths(self, record: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+        yield from record.items()
         for column in self._paths:
-            yield column, self._table.clean(self._survey.cell(record, column.name))
+            yield column.name, self._table.clean(self._survey.cell(record, column.name))
 
-    def _add_cell(self, row: Row, output: OutputRow, column: Column, cell: Any) -> None:
-        cells = self._cells[column.name]
+    def _refuse_rival(self, number: int, column: Column, names_by_field: dict[str, str]) -> None:
+        first_name = names_by_field.setdefault(column.field, column.name)
+        if first_name != column.name:
+            remedy = self._table.remedy(f"If it is {short_repr(column.name)}", {first_name: TAG})
+            cause = f"it means the same as {short_repr(first_name)}."
+            raise self._table.fault(number, column.name, cause, remedy)
+
+    def _adder(self, column: Column) -> Callable[[Row, Any], None]:
+        """The function that adds a column's cell to its row. Most columns hold just one field."""
+        name, preprocess, cells = column.field, column.preprocessor, self._cells[column.name]
+        has_other_use = column.flag or column.also or column.name.strip() == CONVERSATION
+        if name not in _PARSERS or name not in self._fields or has_other_use:
+            return partial(self._add_cell, column)
+        parse, is_golden_field = _PARSERS[name], name in GOLDEN_FIELDS
+
+        def add(row: Row, cell: Any) -> None:
+            value = parse(cells, preprocess(cell) if preprocess else cell)
+            if value is not None:
+                (row.golden if is_golden_field else row.output)[name] = value
+
+        return add
+
+    def _add_cell(self, column: Column, row: Row, cell: Any) -> None:
+        cells, field = self._cells[column.name], column.field
         if column.flag and (truth := cells.boolean(cell)) is not None:
             flag = column.flag
-            _add_field(row, output, flag.field, not truth if flag.is_negated else truth, cells)
+            _add_field(row, flag.field, not truth if flag.is_negated else truth, cells)
             cell = truth
-        if column.field in self._fields:
+        if field in self._fields:
             prepared = column.preprocessor(cell) if column.preprocessor else cell
-            _add_field(row, output, column.field, prepared, cells)
-        if CONVERSATION in (column.field, column.name.strip()):
+            _add_field(row, field, prepared, cells)
+        if CONVERSATION in (field, column.name.strip()):
             # Rows that all say "N/A" are no conversation.
             if is_nothing(cell) or cell in ("-", "?"):
                 return
-            is_id = column.field == CONVERSATION and not isinstance(cell, dict | list)
+            is_id = field == CONVERSATION and not isinstance(cell, dict | list)
             if is_id and (conversation := cells.id(cell)):
                 row.tags[CONVERSATION] = conversation
-        if TAG in (column.field, column.also):
-            self._add_tags(row, output, column.name, cell, cells)
+        if TAG in (field, column.also):
+            self._add_tags(row, column.name, cell, cells)
         elif column.also:
-            _add_field(row, output, column.also, cell, cells)
+            _add_field(row, column.also, cell, cells)
 
-    def _add_tags(self, row: Row, output: OutputRow, name: str, cell: Any, cells: Cells) -> None:
+    def _add_tags(self, row: Row, name: str, cell: Any, cells: Cells) -> None:
         if name in EXPORTED_OBJECTS and isinstance(cell, dict):
             return
         if name == "scores" and self._has_scores_by_id:
@@ -197,7 +268,7 @@ class RowParser:
             # The field holds the value, so the tag is kept only where `--by` could use it.
             elif _forms_slices(value):
                 # An output's tag must not make the golden set differ from run to run.
-                tags = row.tags if self._repeated[tag] else output.setdefault("tags", {})
+                tags = row.tags if self._repeated[tag] else row.output.setdefault("tags", {})
                 tags[tag] = value
 
 
@@ -205,39 +276,40 @@ def _parsers_by_column(columns: Columns) -> dict[str, Cells]:
     """The cell parsers for each column. Those of a numeric one know its decimal mark and unit."""
     table = columns.survey.table
     parsers = {column.name: Cells(table) for column in columns}
-    # For each numeric column, its filled cells with their row numbers.
-    numeric_columns: dict[str, list[tuple[int, Any]]] = {
-        column.name: []
+    marks: dict[str, set[str | None]] = {
+        column.name: set()
         for column in columns
         if column.field in _AMOUNT_FIELDS + TIME_FIELDS or column.field.startswith("scores.")
     }
-    if not numeric_columns:
-        return parsers
-    for number, row in table.rows:
-        for name, numbered_cells in numeric_columns.items():
+    # For each of these, the first row with a percentage and the first with another number.
+    first_rows: dict[str, dict[bool, int]] = {name: {} for name in marks}
+    for number, row in table.rows if marks else ():
+        for name, shown in marks.items():
             if not is_nothing(cell := columns.survey.cell(row, name)):
-                numbered_cells.append((number, cell))
+                shown.add(mark_shown_by(cell))
+                is_percentage = isinstance(cell, str) and cell.strip().endswith("%")
+                first_rows[name].setdefault(is_percentage, number)
 
-    file_mark = decimal_mark(cell for cells in numeric_columns.values() for _, cell in cells)
-    for name, numbered_cells in numeric_columns.items():
-        mark = decimal_mark(cell for _, cell in numbered_cells)
+    file_mark = agreed_mark(set().union(*marks.values()))
+    for name, shown in marks.items():
         units = columns[name].destination.options if columns[name].field in TIME_FIELDS else ()
-        parsers[name] = Cells(table, mark, file_mark, units[-1] if units else "ms")
-        _refuse_mixed_percentages(table, name, numbered_cells)
+        parsers[name] = Cells(table, agreed_mark(shown), file_mark, units[-1] if units else "ms")
+        # The scale of such a column is unclear.
+        if len(first_rows[name]) > 1:
+            cause = "only some of these numbers have a % sign."
+            raise table.fault(max(first_rows[name].values()), name, cause)
     return parsers
 
 
-def _refuse_mixed_percentages(table: Table, header: str, column: list[tuple[int, Any]]) -> None:
-    """Refuse a column in which only some numbers are percentages, since its scale is unclear."""
-    first_rows: dict[bool, int] = {}
-    for number, cell in column:
-        first_rows.setdefault(str(cell).strip().endswith("%"), number)
-    if len(first_rows) > 1:
-        cause = "only some of these numbers have a % sign."
-        raise table.fault(max(first_rows.values()), header, cause)
+def _may_lack(row: Row, field: str) -> bool:
+    """Whether a row shows why it has no answer, or no reference."""
+    if field == "answer":
+        return "error" in row.output
+    return field == "reference" and not row.golden.get("answerable", True)
 
 
-def _add_field(row: Row, output: OutputRow, name: str, cell: Any, cells: Cells) -> None:
+def _add_field(row: Row, name: str, cell: Any, cells: Cells) -> None:
+    output = row.output
     if name in _PARSERS:
         if (value := _PARSERS[name](cells, cell)) is not None:
             destination = row.golden if name in GOLDEN_FIELDS else output

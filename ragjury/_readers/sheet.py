@@ -33,7 +33,7 @@ from ragjury._readers.formats import reshape
 from ragjury._readers.formats.nested_rows import unnested
 from ragjury._readers.own_export import is_own_export, join_parts
 from ragjury._readers.remedies import MappingError, Remedy
-from ragjury._readers.rows import Row, RowParser
+from ragjury._readers.rows import RowParser, Rows
 from ragjury._readers.table import RowError, Table, plain_name
 from ragjury._readers.table_file import TableFile
 from ragjury._records.case import GoldenRow, is_golden
@@ -49,7 +49,7 @@ class Sheet:
     """A file's parsed rows. `columns` are the fields that it has, under RagJury's names."""
 
     table: Table
-    rows: list[Row]
+    rows: Rows
     columns: set[str]
     mapping: Columns
 
@@ -72,7 +72,8 @@ class Sheet:
 
     def complete(self, golden: Sequence[GoldenRow] = ()) -> None:
         """Fill in what an agent's messages and calls give. `golden` is what it is joined to."""
-        self.columns |= agent_rows.complete(self.rows, self.mapping, golden)
+        self.rows, given = agent_rows.complete(self.rows, self.mapping, golden)
+        self.columns |= given
         self.columns.discard(MESSAGES)
 
     def other_answers(self, likely: dict[str, str]) -> list[Remedy]:
@@ -224,7 +225,7 @@ def _parsed(columns: Columns, *, infers: bool) -> Sheet:
     return _sheet_of(columns, rows)
 
 
-def _sheet_of(columns: Columns, rows: list[Row]) -> Sheet:
+def _sheet_of(columns: Columns, rows: Rows) -> Sheet:
     fields = {name for column in columns for name in (column.field, column.also or "")}
     fields |= {column.flag.field for column in columns if column.flag}
     return Sheet(columns.survey.table, rows, set(filter(is_field, fields)), columns)

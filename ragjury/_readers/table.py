@@ -12,12 +12,13 @@ from ragjury._formatting import short_repr
 from ragjury._readers import limits
 from ragjury._readers.remedies import MappingError, ReadWarning, Remedy
 from ragjury._readers.source_format import SourceFormat
-from ragjury._readers.spool import Spool
 from ragjury._records.steps import is_message_object
 from ragjury._records.storable import storable
+from ragjury._spool import Spool
 
 # The column that says which run a row belongs to, where a file holds several.
 RUN = "_run"
+_PLAIN_TYPES = frozenset({str, int, bool, type(None)})
 
 
 class RowError(MappingError):
@@ -67,11 +68,10 @@ class Table:
         unpacked: The columns from inside which that format has taken a field.
         lower_is_better: The names of the scores in which the source counts less as better.
         corpus: The documents that came with the source, by their ids.
-        spool: Where the rows of a large file are kept.
     """
 
     name: str
-    rows: list[tuple[int, Mapping[str, Any]]] = field(default_factory=list)
+    rows: Spool[tuple[int, Mapping[str, Any]]] = field(default_factory=Spool)
     notes: list[str] = field(default_factory=list)
     warnings: list[ReadWarning] = field(default_factory=list)
     scope: str = ""
@@ -85,12 +85,7 @@ class Table:
     unpacked: set[str] = field(default_factory=set)
     lower_is_better: set[str] = field(default_factory=set)
     corpus: dict[str, str] = field(default_factory=dict)
-    spool: Spool | None = None
     _repaired_values: int = 0
-
-    def spooled(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
-        """The row itself, or for a large file a stand-in that reads it from disk."""
-        return self.spool.store(row) if self.spool else row
 
     def fault(self, row: int, column: str | None, cause: str, *remedies: Remedy) -> RowError:
         """Make the error for a row, or for one cell of it. `cause` continues the sentence."""
@@ -108,9 +103,12 @@ class Table:
         """Add a warning to the table's own."""
         self.warnings.append(self.warning(text, *remedies))
 
-    def add(self, number: int, cells: dict[str, Any]) -> None:
-        """Clean a row and keep it, unless it is empty."""
-        if all(is_blank(cell) for cell in cells.values()):
+    def add(self, number: int, cells: dict[str, Any], *, is_clean: bool = False) -> None:
+        """Clean a row and keep it, unless it is empty. One that `is_clean` is kept as it is."""
+        if all(map(is_blank, cells.values())):
+            return
+        if is_clean:
+            self.rows.append((number, cells))
             return
         row = {}
         for name, cell in cells.items():
@@ -118,7 +116,7 @@ class Table:
                 row[self.clean(str(name))] = self.clean(cell, 1)
             except ValueError as error:
                 raise self.fault(number, str(name), str(error)) from None
-        self.rows.append((number, self.spooled(row)))
+        self.rows.append((number, row))
 
     def clean(self, value: Any, depth: int = 0) -> Any:
         """Normalise a value's texts to NFC, and drop the characters that no database can store."""
@@ -158,9 +156,15 @@ class Table:
         return f"{self.name} ({self.sheet})" if self.sheet and self.sheets[1:] else self.name
 
 
+def needs_no_cleaning(text: str) -> bool:
+    """Whether `Table.clean` would leave a decoded text, and any part of it, as it is."""
+    is_storable = len(text) <= limits.CELL_CHARACTERS and "\0" not in text
+    return is_storable and (text.isascii() or unicodedata.is_normalized("NFC", text))
+
+
 def is_blank(cell: object) -> bool:
     """Whether a cell is `None` or only white space."""
-    return cell is None or (isinstance(cell, str) and not cell.strip())
+    return cell is None or (isinstance(cell, str) and (not cell or cell.isspace()))
 
 
 # A stream reads the same few names in every record.
@@ -172,6 +176,10 @@ def plain_name(header: str) -> str:
 
 def to_json_types(value: Any) -> Any:
     """Convert NumPy's, pandas' and Python's many types to the few that JSON has."""
+    if type(value) in _PLAIN_TYPES:
+        return value
+    if type(value) is list:
+        return [to_json_types(item) for item in value]
     if hasattr(value, "tolist"):
         value = value.tolist()
     elif is_message_object(value):

@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from ragjury._records.metric import Span
@@ -181,12 +182,17 @@ def columns_of(case: Case) -> dict[str, Any]:
     return columns | {name: value for name, value in case.tags.items() if name not in columns}
 
 
+def fields_of(rows: Iterable[Mapping[str, Any]]) -> set[str]:
+    """The fields that any of these rows has."""
+    return set(chain.from_iterable(rows))
+
+
 def implied_columns(golden: Iterable[GoldenRow]) -> list[str]:
     """The columns that a run has without any row stating them.
 
     A case whose references are all refusals says as much as `answerable` false does.
     """
-    references = {tuple(row["reference"]) for row in golden if row.get("reference")}
+    references = (row["reference"] for row in golden if row.get("reference"))
     has_refusal = any(all(map(is_refusal, texts)) for texts in references)
     return ["answerable"] if has_refusal else []
 
@@ -232,20 +238,33 @@ SLICED_BY = frozenset({"tags", "answerable", "model", "expected", "repeat", "too
 
 def slices_of(case: Case) -> list[tuple[str, str]]:
     """The (tag, value) pairs that a case can be sliced by. A list puts it in several slices."""
-    tags: dict[str, Any] = {**case.tags, "answerable": case.answerable, "model": case.model}
-    if case.repeat is not None:
-        tags["repeat"] = case.repeat
-    if case.tool_calls:
-        tags["tool_calls"] = [call["name"] for call in case.tool_calls]
-    tags |= {f"expected_{name}": value for name, value in case.expected.items()}
-    pairs = (
-        (tag, str(value).lower() if isinstance(value, bool) else str(value))
-        for tag, values in tags.items()
-        for value in (values if isinstance(values, list) else [values])
-        if value is not None
-    )
-    # Longer values are prose, not categories.
-    return [pair for pair in dict.fromkeys(pairs) if len(pair[1]) <= MAX_SLICE_NAME_LENGTH]
+    return _slices({name: getattr(case, name) for name in SLICED_BY})
+
+
+def slices_in(golden: GoldenRow, output: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The slices of the case that these rows make, without building it."""
+    if SLICED_BY.isdisjoint(golden) and SLICED_BY.isdisjoint(output):
+        return []
+    return _slices({**golden, **output, "tags": output.get("tags", {}) | golden.get("tags", {})})
+
+
+def _slices(fields: Mapping[str, Any]) -> list[tuple[str, str]]:
+    tags = {**fields["tags"], "answerable": fields.get("answerable"), "model": fields.get("model")}
+    if fields.get("repeat") is not None:
+        tags["repeat"] = fields["repeat"]
+    if fields.get("tool_calls"):
+        tags["tool_calls"] = [call["name"] for call in fields["tool_calls"]]
+    for name, value in fields.get("expected", {}).items():
+        tags[f"expected_{name}"] = value
+    pairs: dict[tuple[str, str], None] = {}
+    for tag, values in tags.items():
+        for value in values if isinstance(values, list) else (values,):
+            if value is not None:
+                text = str(value).lower() if isinstance(value, bool) else str(value)
+                # Longer values are prose, not categories.
+                if len(text) <= MAX_SLICE_NAME_LENGTH:
+                    pairs[tag, text] = None
+    return list(pairs)
 
 
 def rare_names(rows_by_name: Mapping[str, int], rows: int) -> set[str]:

@@ -1,7 +1,9 @@
 """Which rows of a run are repeats of one case."""
 
+import hashlib
 import json
 import re
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
@@ -26,18 +28,27 @@ def first_repeats(rows: Sequence[tuple[GoldenRow, Mapping[str, Any]]]) -> dict[i
     that is the same throughout, since many conversations have a "Hello" or a "Yes".
     """
     first_with_id: dict[str, int] = {}
-    for position, (golden, _) in enumerate(rows):
-        first_with_id.setdefault(golden["id"], position)
+    # For each row, the position of the first with its id.
+    firsts = array("q")
+    asked_again = set()
+    may_be_doubtful = False
+    for position, (golden, output) in enumerate(rows):
+        firsts.append(first_with_id.setdefault(golden["id"], position))
+        if match := _DERIVED_ID.fullmatch(golden["id"]):
+            asked_again |= {match[1]} if match[2] else set()
+            may_be_doubtful |= bool(match[2]) or CONVERSATION in golden.get("tags", ())
+        elif "repeat" in output:
+            may_be_doubtful = True
     are_ids_unique = len(first_with_id) == len(rows)
-    derived = (_DERIVED_ID.fullmatch(case_id) for case_id in first_with_id)
-    asked_again = {match[1] for match in derived if match and match[2]}
+    del first_with_id
 
     # By position, the rows whose ids cannot tell, each with its number if the file gave one.
     doubtful: dict[int, int | None] = {}
-    for case_id, position in first_with_id.items():
-        golden, output = rows[position]
+    for position, (golden, output) in enumerate(rows if may_be_doubtful else ()):
+        if firsts[position] != position:
+            continue
         number = output.get("repeat") if are_ids_unique else None
-        if match := _DERIVED_ID.fullmatch(case_id):
+        if match := _DERIVED_ID.fullmatch(golden["id"]):
             if match[1] in asked_again or CONVERSATION in golden.get("tags", ()):
                 doubtful[position] = number
         elif number is not None and "question" in golden:
@@ -54,7 +65,6 @@ def first_repeats(rows: Sequence[tuple[GoldenRow, Mapping[str, Any]]]) -> dict[i
             case = likeness, seen[likeness, doubtful[position]]
         merged[position] = first_alike.setdefault(case, position)
 
-    firsts = (first_with_id[golden["id"]] for golden, _ in rows)
     cases = (merged.get(first, first) for first in firsts)
     return {position: first for position, first in enumerate(cases) if first != position}
 
@@ -70,7 +80,7 @@ def _likenesses(
         conversation = position if name is None else str(name)
         conversations[conversation].setdefault(number, []).append(position)
 
-    scripts: dict[tuple[str, ...], int] = {}
+    scripts: dict[tuple[bytes, ...], int] = {}
     for attempts in conversations.values():
         played = [
             {position: _content(rows[position][0], turn) for turn, position in enumerate(positions)}
@@ -79,15 +89,16 @@ def _likenesses(
         # Some attempts may have been cut short.
         script = scripts.setdefault(tuple(max(played, key=len).values()), len(scripts))
         for contents in played:
-            said: Counter[str] = Counter()
+            said: Counter[bytes] = Counter()
             for position, content in contents.items():
                 said[content] += 1
                 yield position, (script, content, said[content])
 
 
-def _content(golden: GoldenRow, turn: int) -> str:
+def _content(golden: GoldenRow, turn: int) -> bytes:
+    """A digest of what a turn asks and expects."""
     # A later turn's history has the system's own answers, which differ between attempts.
     left_out = ("id", "tags", "history") if turn else ("id", "tags")
     fields = {name: value for name, value in golden.items() if name not in left_out}
     fields["question"] = plain_question(golden.get("question", ""))
-    return json.dumps(fields, sort_keys=True)
+    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).digest()[:15]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Executable, Select, Table, Text, func, select
 
 from ragjury._store.database import Transaction
+from ragjury._store.schema import to_json
 
 T = TypeVar("T")
 Ids = NDArray[np.int64]
@@ -94,12 +95,29 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
+def digest_of_list(items: Iterable[Any]) -> str:
+    """Return the `digest` of a list's JSON, without holding all of that."""
+    sha256 = hashlib.sha256(b"[")
+    separator = ""
+    for batch in batches(items):
+        sha256.update(f"{separator}{to_json(batch)[1:-1]}".encode())
+        separator = ","
+    sha256.update(b"]")
+    return sha256.hexdigest()[:32]
+
+
 def ids_by_hash(tx: Transaction, table: Table, hashes: Iterable[str]) -> dict[str, int]:
     """The ids of the table's rows that have these hashes."""
-    query = select(table.c.hash, table.c.id)
+    query = f"SELECT hash, id FROM {table.name} WHERE hash"
+    is_postgres = tx.dialect.name == "postgresql"
     ids: dict[str, int] = {}
-    for batch in batches(sorted(hashes)):
-        ids.update(dict(tx.execute(query.where(table.c.hash.in_(batch))).all()))
+    for batch in batches(sorted(hashes), 5_000 if is_postgres else _MAX_SQLITE_VARIABLES):
+        if is_postgres:
+            result = tx.exec_driver_sql(f"{query} = ANY(%(hashes)s)", {"hashes": batch})
+        else:
+            result = tx.exec_driver_sql(f"{query} IN ({','.join('?' * len(batch))})", tuple(batch))
+        with result:
+            ids.update(result.cursor.fetchall())
     return ids
 
 
@@ -112,7 +130,9 @@ def store_once(
     """
     query = select(table.c.hash, table.c.id)
     ids = ids_by_hash(tx, table, rows)
+    if len(ids) == len(rows):
+        return ids
     last_id = tx.scalar(select(func.max(table.c.id))) or 0
     new_rows = ((row_hash, *row) for row_hash, row in rows.items() if row_hash not in ids)
     insert_rows(tx, table, ("hash", *columns), new_rows)
-    return ids | dict(tx.execute(query.where(table.c.id > last_id)).all())
+    return ids | dict(plain_rows(tx, query.where(table.c.id > last_id)))

@@ -3,15 +3,16 @@
 import base64
 import io
 import zlib
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Row, insert, select
+from sqlalchemy import Row, case, insert, select
 
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import scores
-from ragjury._store.bulk import Ids, plain_rows
+from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
 from ragjury._store.schema import packed_scores
 
@@ -19,6 +20,7 @@ from ragjury._store.schema import packed_scores
 SKIPPED = -1
 ERROR = -2
 _KIND_BY_STATUS = {"ok": 0, "skipped": SKIPPED, "error": ERROR}
+_ROW = np.dtype([("id", np.int64), ("kind", np.int64), ("number", np.float64)])
 
 
 class ScoreColumn(NamedTuple):
@@ -54,22 +56,20 @@ def is_packed(tx: Transaction, metric_id: int) -> bool:
 
 
 def _from_rows(tx: Transaction, run: RunInfo, metric: RunMetric) -> ScoreColumn:
-    rows = plain_rows(tx, select(scores.values_query(run, metric)))
-    ids = np.array([output_id for output_id, _, _ in rows], dtype=np.int64)
-    kinds = np.array([_KIND_BY_STATUS[status] for _, status, _ in rows], dtype=np.int64)
-    numbers = np.array([value for _, _, value in rows], dtype=np.float64)
-    order = np.argsort(ids)
-    ids, kinds, numbers = ids[order], kinds[order], numbers[order]
+    output_id, status, value = scores.values_query(run, metric).c
+    query = select(output_id, case(_KIND_BY_STATUS, value=status), value)
+    # The rows go straight into an array, since as objects they would take seven times the memory.
+    with tx.execute(query) as result:
+        rows = np.fromiter(cast(Iterable[Any], result.cursor), _ROW)
+    order = np.argsort(rows["id"])
+    ids, kinds, numbers = rows["id"][order], rows["kind"][order], rows["number"][order]
 
     groups = scores.by_claims(tx, metric.id) if metric.metric.counts_classes else []
-    if groups:
-        pattern_index = {
-            output_id: index
-            for index, (_, output_ids) in enumerate(groups)
-            for output_id in output_ids
-        }
-        has_value = kinds == _KIND_BY_STATUS["ok"]
-        kinds[has_value] = [pattern_index[output_id] for output_id in ids[has_value].tolist()]
+    for index, (_, output_ids) in enumerate(groups):
+        places = np.searchsorted(ids, output_ids)
+        # A stream's window has only some of the outputs.
+        is_within = places < np.searchsorted(ids, output_ids, side="right")
+        kinds[places[is_within]] = index
     patterns = [tuple((claim.text, claim.verdict) for claim in claims) for claims, _ in groups]
     return ScoreColumn(ids, numbers, kinds, patterns)
 

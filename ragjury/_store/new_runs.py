@@ -12,8 +12,8 @@ from typing import Any
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from ragjury._records.case import SLICED_BY, GoldenRow, join_rows, slices_of
-from ragjury._store.bulk import batches, digest, insert_rows, store_once
+from ragjury._records.case import GoldenRow, slices_in
+from ragjury._store.bulk import batches, digest, insert_rows, plain_rows, store_once
 from ragjury._store.database import Transaction
 from ragjury._store.runs import RETRIEVED
 from ragjury._store.schema import (
@@ -85,7 +85,7 @@ def add_outputs(tx: Transaction, run_id: int, rows: Sequence[NewOutput]) -> list
         ),
     )
     new_ids = select(outputs.c.id).where(outputs.c.run_id == run_id, outputs.c.id > last_id)
-    output_ids = list(tx.scalars(new_ids.order_by(outputs.c.id)))
+    output_ids = [row[0] for row in plain_rows(tx, new_ids.order_by(outputs.c.id))]
 
     output_rows = (output for _, _, output in rows)
     for batch in batches(zip(output_ids, output_rows, strict=True), _OUTPUTS_PER_RETRIEVAL_BATCH):
@@ -93,9 +93,8 @@ def add_outputs(tx: Transaction, run_id: int, rows: Sequence[NewOutput]) -> list
 
     members: dict[_Slice, list[int]] = defaultdict(list)
     for output_id, (_, golden, output) in zip(output_ids, rows, strict=True):
-        if not SLICED_BY.isdisjoint([*golden, *output]):
-            for tag_and_value in slices_of(join_rows(golden, output)):
-                members[tag_and_value].append(output_id)
+        for tag_and_value in slices_in(golden, output):
+            members[tag_and_value].append(output_id)
     _add_to_slices(tx, run_id, members)
     return output_ids
 
@@ -171,7 +170,8 @@ def _other_fields(output: Mapping[str, Any]) -> str:
 
 def _insert_retrievals(tx: Transaction, batch: list[tuple[int, Mapping[str, Any]]]) -> None:
     """Store each output's retrieved passages by rank. A passage's text is stored only once."""
-    hashes = {text: digest(text) for _, output in batch for text in output.get("contexts", ())}
+    texts = dict.fromkeys(text for _, output in batch for text in output.get("contexts", ()))
+    hashes = {text: digest(text) for text in texts}
     texts_by_hash = {text_hash: (text,) for text, text_hash in hashes.items()}
     chunk_ids = store_once(tx, chunks, ("text",), texts_by_hash)
     rows = []

@@ -15,7 +15,11 @@ from ragjury._readers.source_format import SourceFormat
 
 def read(source):
     pairing = joining.split(read_sheet(source, "the outputs"))
-    return [golden | pairing.outputs[golden["id"]] for golden in pairing.golden]
+    return [golden | output for golden, output in pairing.rows]
+
+
+def outputs_of(pairing):
+    return {golden["id"]: output for golden, output in pairing.rows}
 
 
 def joined(outputs, golden, only_answered=False):
@@ -232,18 +236,18 @@ GOLD = [{"id": 7, "question": "Q one?", "reference": "one"}, {"id": "007", "ques
 
 def test_golden_and_output_rows_join_on_id_never_on_position():
     pairing = joined([{"id": "007", "answer": "two"}, {"id": 7.0, "answer": "one"}], GOLD)
-    assert pairing.outputs == {"7": {"answer": "one"}, "007": {"answer": "two"}}
+    assert outputs_of(pairing) == {"7": {"answer": "one"}, "007": {"answer": "two"}}
     assert not pairing.notes
 
 
 def test_without_ids_golden_and_output_rows_join_on_the_question():
     pairing = joined([{"question": "q  TWO?", "answer": "two"}], GOLD, only_answered=True)
-    assert pairing.outputs == {"007": {"answer": "two"}}
+    assert outputs_of(pairing) == {"007": {"answer": "two"}}
 
 
 def test_rows_without_a_partner_are_counted_and_named():
     pairing = joined([{"id": 7, "answer": "one"}, {"id": "zz", "answer": "?"}], GOLD)
-    assert pairing.outputs["007"] == {"error": joining.NO_OUTPUT}
+    assert outputs_of(pairing)["007"] == {"error": joining.NO_OUTPUT}
     assert pairing.notes == [
         "Left out 1 output with no golden case: 'zz'.",
         "Counted as failed: 1 golden case with no output: '007'.",

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ragjury
-from ragjury import InputError
+from ragjury import InputError, _spool
 from ragjury._readers import file_io, joining, limits
 from ragjury._readers.sheet import read_sheet
 from ragjury._writers import write_rows
@@ -25,7 +25,7 @@ EXTENSIONS = (".csv", ".jsonl", ".json", ".xlsx", ".parquet")
 
 def read(path):
     pairing = joining.split(read_sheet(path, "x"))
-    return [case | dict(pairing.outputs[case["id"]]) for case in pairing.golden]
+    return [case | output for case, output in pairing.rows]
 
 
 TEXT = (
@@ -113,19 +113,21 @@ def test_a_streamed_file_gives_the_same_run(monkeypatch, name, encoding):
         Path(name).write_text(Path(name).read_text("utf-8-sig"), encoding)
     whole = ragjury.evaluate(name).cases()
     monkeypatch.setattr(file_io, "IN_MEMORY_BYTES", 1001)
-    assert read_sheet(name, "x").table.spool
+    monkeypatch.setattr(_spool, "MEMORY_BYTES", 5000)
+    assert read_sheet(name, "x").table.rows.is_on_disk
     assert ragjury.evaluate(name).cases().equals(whole)
 
 
 @pytest.mark.slow
 def test_a_large_file_is_not_held_in_memory(write, monkeypatch):
     monkeypatch.setattr(file_io, "IN_MEMORY_BYTES", 2**16)
+    monkeypatch.setattr(_spool, "MEMORY_BYTES", 2**16)
     write("big.jsonl", [{"id": n, "contexts": [f"{n} " + "x" * 2**20]} for n in range(60)])
     tracemalloc.start()
     pairing = joining.split(read_sheet("big.jsonl", "x"))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert len(pairing.outputs["59"]["contexts"][0]) > 2**20
+    assert len(pairing.rows.outputs[59]["contexts"][0]) > 2**20
     assert peak < 20 * 2**20
 
 

@@ -26,6 +26,7 @@ from ragjury._features.scoring.local_runner import pack_older_metrics
 from ragjury._features.scoring.runner import ScoringRunner
 from ragjury._store import columns, migrate, schema, scores
 from ragjury._store.database import Database, LockName, _parse, advisory_lock
+from tests.store.sqlite_schema import schema_after
 from tests.support.filling import fill_every_table
 from tests.support.postgres import PASSWORD, free_port
 from tests.support.processes import ForkedProcess, ragjury_command
@@ -67,7 +68,7 @@ def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, mon
     monkeypatch.setattr(staging, "BATCH_SIZE", 1)
     monkeypatch.setattr(workspace.db, "yield_to_writers", between_batches)
     assert ragjury.evaluate(OUTPUTS, GOLDEN).summary("level").equals(whole)
-    assert seen == [["first"]] * 3
+    assert seen == [["first"]] * 4
 
     monkeypatch.setattr(workspace.db, "yield_to_writers", sys.exit)
     with pytest.raises(SystemExit):
@@ -78,7 +79,7 @@ def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, mon
         with pytest.raises(SystemExit):
             ragjury.evaluate(OUTPUTS, GOLDEN)
     assert (len(workspace.runs()), row_counts(workspace)["outputs"]) == (2, 9)
-    monkeypatch.setattr(staging, "_ABANDONED_AFTER", timedelta(0))
+    monkeypatch.setattr(staging, "ABANDONED_AFTER", timedelta(0))
     ragjury.evaluate([{"id": "z", "answer": "So."}])
     assert (len(workspace.runs()), row_counts(workspace)["outputs"]) == (3, 9)
 
@@ -277,3 +278,10 @@ def test_repeats_that_a_tag_numbered_pair_with_those_of_a_new_run(database):
     assert ragjury.load_run("old").metrics["exact_match"].units == 6
     assert "tags.steps" in open_workspace().run("old").columns
     assert "over 6 paired cases" in ragjury.gate("new", baseline="old")["checks"][-1]["detail"]
+
+
+@pytest.mark.slow
+def test_a_new_sqlite_store_is_what_the_migrations_make():
+    script = migrate.SQLITE_SCHEMA.read_text("utf-8")
+    revision = script.removesuffix("')" + migrate.STATEMENT_END)[-4:]
+    assert script == schema_after(revision)

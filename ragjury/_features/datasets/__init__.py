@@ -33,6 +33,12 @@ from ragjury._features.datasets.draft import DatasetDraft, Discarded, RemovedCas
 from ragjury._features.datasets.gold_id_lines import write_gold_ids
 from ragjury._features.datasets.importing import import_dataset, plan_dataset
 from ragjury._features.datasets.planning import VersionPlan, plan_version
+from ragjury._features.datasets.staging import (
+    ABANDONED_AFTER,
+    WAS_ABANDONED,
+    VersionStage,
+    staging_version,
+)
 from ragjury._features.datasets.versions import (
     Publication,
     checked_dataset_name,
@@ -53,8 +59,10 @@ from ragjury._features.datasets.versions import (
 from ragjury._features.datasets.withdrawal import Withdrawal, withdraw_version
 
 __all__ = [
+    "ABANDONED_AFTER",
     "CHANGED_MEANWHILE",
     "TAGS_OF_A_GOLDEN_CASE",
+    "WAS_ABANDONED",
     "Attention",
     "CaseDifference",
     "Check",
@@ -67,6 +75,7 @@ __all__ = [
     "Publication",
     "RemovedCase",
     "VersionPlan",
+    "VersionStage",
     "Withdrawal",
     "checked_dataset_name",
     "citation_columns",
@@ -96,6 +105,7 @@ __all__ = [
     "read_calls",
     "regraded",
     "set_corpus",
+    "staging_version",
     "start_dataset",
     "unpublished_datasets",
     "usable_name",

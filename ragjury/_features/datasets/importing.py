@@ -19,6 +19,7 @@ from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, rea
 from ragjury._readers.remedies import MappingError
 from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import SILVER, with_status
+from ragjury._spool import Spool
 
 
 def import_dataset(
@@ -40,17 +41,17 @@ def import_dataset(
         name = name_from_source(parts_of(source)[0], "golden")
     name = checked_dataset_name(name)
 
-    cases = list(golden.cases)
+    cases = golden.cases
     # A file that is added may hold only the fields that the dataset lacks.
     warnings = [str(warning) for warning in golden.warnings if warning.remedies or not add]
     reader_notes = golden.notes
     if silver:
-        cases = [with_status(case, SILVER) for case in cases]
+        cases = Spool(with_status(case, SILVER) for case in cases)
     if mask_pii:
         # The libraries that find personal data are slow to load, and few imports need them.
         from ragjury._safety.masking import masked, masked_note, masked_row
 
-        cases = [masked_row(case) for case in cases]
+        cases = Spool(map(masked_row, cases))
         note = masked(note)
         reader_notes = [masked_note(text) for text in reader_notes]
         warnings = [masked_note(text) for text in warnings]
@@ -71,7 +72,7 @@ def plan_dataset(
     if mask_pii:
         from ragjury._safety.masking import masked_row
 
-        cases = [masked_row(case) for case in cases]
+        cases = Spool(map(masked_row, cases))
     with workspace.read() as tx:
         return plan_version(tx, checked_dataset_name(name), cases)
 

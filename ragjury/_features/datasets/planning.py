@@ -1,17 +1,16 @@
 """What a dataset's next version would change, worked out before it is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ragjury._features.datasets.differences import (
     DifferenceCounts,
-    compare_cases,
-    count_differences,
 )
 from ragjury._formatting import format_list
 from ragjury._readers.joining import OtherQuestions, other_questions
 from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import Version
+from ragjury._spool import Spool
 from ragjury._store import datasets
 from ragjury._store.database import Transaction
 
@@ -52,13 +51,19 @@ def plan_version(tx: Transaction, name: str, cases: Sequence[GoldenRow]) -> Vers
     """Compare cases with the newest version of the dataset `name`, which need not exist."""
     history = [version for version in datasets.list_versions(tx) if version.dataset == name]
     previous = history[-1] if history else None
-    old_cases = datasets.members(tx, previous.id) if previous else []
-    old_by_id = {case["id"]: case for case in old_cases}
-    pairs = ((old_by_id[case["id"]], case) for case in cases if case["id"] in old_by_id)
-    return VersionPlan(
-        name,
-        datasets.next_number(tx, name),
-        previous,
-        count_differences(compare_cases(old_cases, cases)),
-        other_questions(pairs, old_cases),
-    )
+    old_cases = Spool(datasets.each_member(tx, previous.id) if previous else ())
+    positions = {case["id"]: position for position, case in enumerate(old_cases)}
+    kept = changed = 0
+
+    def pairs() -> Iterator[tuple[GoldenRow, GoldenRow]]:
+        nonlocal kept, changed
+        for case in cases if positions else ():
+            if case["id"] in positions:
+                old = old_cases[positions[case["id"]]]
+                kept += 1
+                changed += old != case
+                yield old, case
+
+    others = other_questions(pairs(), old_cases)
+    counts = DifferenceCounts(len(cases) - kept, changed, len(old_cases) - kept)
+    return VersionPlan(name, datasets.next_number(tx, name), previous, counts, others)

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -19,14 +19,16 @@ from ragjury._features.datasets.differences import (
     golden_as_row,
 )
 from ragjury._features.datasets.planning import plan_version
+from ragjury._features.datasets.staging import staging_version
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import is_file, is_path
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
 from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import UNKNOWN_AUTHOR, Change, Version
+from ragjury._spool import Spool
 from ragjury._store import datasets, drafts
-from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.database import Transaction
 from ragjury._writers import write_rows
 
 _VERSION_SUFFIX = re.compile(r"@([0-9]+)$")
@@ -152,38 +154,49 @@ def publish_cases(
 
     With `add`, they are laid over the newest version, whose other cases and fields stay.
     """
-    with workspace.write() as tx:
-        advisory_lock(tx, LockName.IMPORTS)
-        history = versions_of(tx, name) if add else []
-        cases = _merge_cases(datasets.members(tx, history[-1].id) if history else [], cases)
-        plan = plan_version(tx, name, cases)
+    with staging_version(workspace) as (writes, stage):
+        while True:
+            with workspace.read("manage") as tx:
+                state = datasets.state(tx)
+                history = versions_of(tx, name) if add else []
+                old_cases = datasets.each_member(tx, history[-1].id) if history else ()
+                merged = Spool(_merge_cases(old_cases, cases))
+                plan = plan_version(tx, name, merged)
+            if not plan.is_unchanged:
+                stage.add(merged, datasets.questions_fingerprint(merged))
+            if datasets.state(writes.tx) == state:
+                break
+            stage.discard(writes)
+            writes.commit()
         if not plan.is_unchanged:
-            case_ids = datasets.store_cases(tx, cases)
-            datasets.add_version(tx, name, cases, case_ids, note, workspace.author)
-        version = version_named(tx, name)
-        twin = None if plan.is_unchanged else datasets.withdrawn_twin(tx, version)
+            stage.publish(name, note, workspace.author)
+        version = version_named(writes.tx, name)
+        twin = None if plan.is_unchanged else datasets.withdrawn_twin(writes.tx, version)
     return Publication(
         version, plan.previous, plan.counts, warnings=plan.warnings, withdrawn_twin=twin
     )
 
 
-def _merge_cases(old_cases: Sequence[GoldenRow], new_cases: Sequence[GoldenRow]) -> list[GoldenRow]:
+def _merge_cases(
+    old_cases: Iterable[GoldenRow], new_cases: Sequence[GoldenRow]
+) -> Iterator[GoldenRow]:
     """Lay the new cases over the old. Whatever a new case leaves out stays as it was."""
-    old_by_id = {case["id"]: case for case in old_cases}
-    merged = dict(old_by_id)
-    for new in new_cases:
-        old = old_by_id.get(new["id"], {})
-        case = old | new
-        for group in ("tags", "expected"):
-            if group in old and group in new:
-                case[group] = old[group] | new[group]
-        has_other_tools = case.get("expected", {}).get("tools") != old.get("expected", {}).get(
-            "tools"
-        )
-        if has_other_tools and "reference_tool_calls" not in new:
-            case.pop("reference_tool_calls", None)
-        merged[new["id"]] = case
-    return list(merged.values())
+    positions = {case["id"]: position for position, case in enumerate(new_cases)}
+    for old in old_cases:
+        position = positions.pop(old["id"], None)
+        yield old if position is None else _laid_over(old, new_cases[position])
+    yield from (new_cases[position] for position in positions.values())
+
+
+def _laid_over(old: GoldenRow, new: GoldenRow) -> GoldenRow:
+    case = old | new
+    for group in ("tags", "expected"):
+        if group in old and group in new:
+            case[group] = old[group] | new[group]
+    has_other_tools = case.get("expected", {}).get("tools") != old.get("expected", {}).get("tools")
+    if has_other_tools and "reference_tool_calls" not in new:
+        case.pop("reference_tool_calls", None)
+    return case
 
 
 def version_rows(workspace: Workspace, reference: str) -> list[dict[str, Any]]:
@@ -196,7 +209,7 @@ def export_dataset(workspace: Workspace, reference: str, path: str | os.PathLike
     """Write a version's cases to a file, and return the version."""
     with workspace.read() as tx:
         version = version_named(tx, reference)
-        rows = map(golden_as_row, datasets.members(tx, version.id))
+        rows = map(golden_as_row, datasets.each_member(tx, version.id))
         write_rows(rows, Path(path).expanduser())
     return version
 
@@ -268,7 +281,7 @@ def load_golden(
             # `Path.is_dir`, `os.path.isdir` never raises for a name that is too long.
             if datasets.exists(tx, first) or not os.path.isdir(first):  # noqa: PTH112
                 version_id = version_named(tx, first, may_be_file=True).id
-                return GoldenSet(first, datasets.members(tx, version_id)), version_id
+                return GoldenSet(first, Spool(datasets.each_member(tx, version_id))), version_id
     return read_golden(golden, column_map, scope="golden."), None
 
 

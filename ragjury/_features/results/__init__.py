@@ -15,7 +15,7 @@ from ragjury._features.results.confusion import (
     predicted_labels,
 )
 from ragjury._features.results.cost import cost_by_model
-from ragjury._features.results.data_shape import load_data_shape
+from ragjury._features.results.data_shape import data_shape_of, load_data_shape
 from ragjury._features.results.export import ScoredCases, flat_row, nested_row, scored_cases
 from ragjury._features.results.grouping import (
     Grouping,
@@ -109,6 +109,7 @@ __all__ = [
     "common_tags",
     "confusion_matrix",
     "cost_by_model",
+    "data_shape_of",
     "default_run",
     "excerpt",
     "find_output",

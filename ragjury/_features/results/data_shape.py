@@ -1,7 +1,7 @@
 """What a run's cases are like, as far as that decides which metrics suit them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -44,8 +44,20 @@ def load_data_shape(tx: Transaction, run: RunInfo) -> DataShape:
     if run.shape:
         return DataShape(**run.shape)
     output_ids = runs.output_array(tx, run)
-    step = len(output_ids) // _CASES_TO_SAMPLE + 1
-    cases = list(runs.load_cases(tx, output_ids[::step].tolist()).values())
+    sample = output_ids[_sampled(len(output_ids))].tolist()
+    return _shape_of(list(runs.load_cases(tx, sample).values()))
+
+
+def data_shape_of(case_at: Callable[[int], Case], total: int) -> DataShape:
+    """Find the shape of cases that are not stored yet. `case_at` gives one by its position."""
+    return _shape_of([case_at(position) for position in range(total)[_sampled(total)]])
+
+
+def _sampled(total: int) -> slice:
+    return slice(None, None, total // _CASES_TO_SAMPLE + 1)
+
+
+def _shape_of(cases: Sequence[Case]) -> DataShape:
     reference_words = [
         min(len(_WORD.findall(text)) for text in case.reference) for case in cases if case.reference
     ]

@@ -123,7 +123,7 @@ class OutputCollector:
         )
 
     @property
-    def _cases(self) -> list[GoldenRow]:
+    def _cases(self) -> Sequence[GoldenRow]:
         return self.golden_set.cases
 
     @cached_property
@@ -309,8 +309,7 @@ class OutputCollector:
         golden = [rows[0][0] for rows in attempts.values()]
         return joining.Pairing(
             golden,
-            {case_id: rows[0][1] for case_id, rows in attempts.items()},
+            joining.Attempts.of(row for rows in attempts.values() for row in rows),
             notes,
             golden_as_given=None if golden == self._cases else self._cases,
-            repeats={case_id: rows[1:] for case_id, rows in attempts.items() if rows[1:]},
         )

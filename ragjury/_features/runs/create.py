@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
 from ragjury._core.workspace import Workspace, checked_name
-from ragjury._features.results import load_data_shape, tag_named
+from ragjury._features.results import data_shape_of, tag_named
 from ragjury._features.runs import staging
 from ragjury._features.runs.details import git_commit
 from ragjury._features.runs.drafts import RunDraft
-from ragjury._features.runs.golden_version import store_golden
 from ragjury._features.runs.lifecycle import Removal, require_unused
 from ragjury._features.runs.redo import Naming, naming_of
 from ragjury._features.scoring import (
@@ -19,12 +18,11 @@ from ragjury._features.scoring import (
     ScoringRunner,
     plan_scoring,
 )
-from ragjury._records.case import join_rows, slices_of
+from ragjury._records.case import slices_in
 from ragjury._records.job import ProgressCallback
 from ragjury._records.names import numbered
-from ragjury._records.repeats import first_repeats
 from ragjury._records.run import RunInfo
-from ragjury._store import new_runs, pending, run_edits, runs
+from ragjury._store import new_runs, pending, runs
 from ragjury._store.database import Transaction
 from ragjury._store.schema import now
 
@@ -51,18 +49,17 @@ def store_run(
     `on_publish` gets the run's id in the transaction that makes the run visible.
     """
     naming = naming or Naming(None)
-    # The columns take a pass over all cases, which must not happen while the lock is held.
+    # These go over the cases, which must not happen while the lock is held.
     columns = draft.columns
+    shape = data_shape_of(draft.case_at, len(draft.answered))
     draft = naming.prepared(draft)
     provenance = draft.provenance
     if "commit" not in provenance:
         provenance = provenance | git_commit()
-    with staging.staged(workspace, draft.pairing, first_repeats(draft.answered)) as staged:
+    with staging.staged(workspace, draft) as staged:
         tx = staged.tx
         name = free_run_name(tx, naming.name, draft.default_name)
-        version_id, notes = store_golden(
-            tx, draft, staged.case_ids, draft.final_name or name, workspace.actor.name
-        )
+        version_id = staged.version_id(draft.final_name or name, workspace.actor.name)
         new_runs.publish(
             tx,
             staged.run_id,
@@ -70,14 +67,14 @@ def store_run(
             version_id=version_id,
             source=draft.source,
             columns=columns,
-            notes=[*draft.pairing.all_notes, *notes],
+            notes=[*draft.pairing.all_notes, *staged.notes],
+            shape=asdict(shape),
             provenance=provenance or None,
             note=draft.note or None,
             archived_at=now() if draft.final_name else None,
         )
         run = runs.with_id(tx, staged.run_id)
         assert run
-        run_edits.set_shape(tx, run.id, asdict(load_data_shape(tx, run)))
         if draft.pending_key:
             pending.forget(tx, draft.pending_key)
         if on_publish:
@@ -159,6 +156,6 @@ def _require_tags(draft: RunDraft, tags: Sequence[str]) -> None:
         return
     known: dict[str, str] = {}
     for rows in draft.answered:
-        known.update(slices_of(join_rows(*rows)))
+        known.update(slices_in(*rows))
     for tag in tags:
         tag_named(tag, list(known))

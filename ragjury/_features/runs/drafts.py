@@ -1,5 +1,7 @@
 """Reading a file of outputs into drafts: runs that have been checked, but not stored."""
 
+from array import array
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,24 +15,24 @@ from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import Source, is_path
 from ragjury._readers.golden_files import GoldenSource, parts_of
 from ragjury._readers.remedies import ReadWarning
-from ragjury._readers.rows import Row
+from ragjury._readers.rows import Rows
 from ragjury._readers.sheet import read_sheet
-from ragjury._readers.spool import Spool
 from ragjury._readers.table import RUN
 from ragjury._readers.table_file import TableFile
 from ragjury._records.case import (
     GROUPS,
     Case,
-    GoldenRow,
     columns_of,
     implied_agent_columns,
     implied_columns,
     join_rows,
 )
+from ragjury._spool import Spool
 
 MASKED_NOTE = "Personal data was masked, except names and places."
 # The fields whose own keys are columns too.
-_NESTED_FIELDS = {*GROUPS, "tags"}
+_NESTED_FIELDS = (*GROUPS, "tags")
+_MAX_REMEMBERED_SHAPES = 10_000
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,8 @@ class RunDraft:
     # The name that it takes over once it is scored. Until then it is stored as archived.
     final_name: str | None = None
 
-    @cached_property
-    def answered(self) -> list[tuple[GoldenRow, Mapping[str, Any]]]:
+    @property
+    def answered(self) -> joining.Attempts:
         """The golden row and the output row of each case that has both, and of each repeat."""
         return self.pairing.rows
 
@@ -63,28 +65,29 @@ class RunDraft:
     def columns(self) -> list[str]:
         """The columns that any case has, in the order in which they first occur."""
         columns: dict[str, object] = {}
-        seen_shapes = set()
-        for rows in self.answered:
+        seen_shapes: set[object] = set()
+        for golden, output in self.answered:
             # Most cases have the same keys as an earlier one, and need not be built.
-            shape = tuple(
-                (key, *value) if key in _NESTED_FIELDS else key
-                for row in rows
-                for key, value in row.items()
-            )
+            shape = _keys_of(golden), _keys_of(output)
             if shape not in seen_shapes:
-                seen_shapes.add(shape)
-                columns |= columns_of(join_rows(*rows))
+                if len(seen_shapes) < _MAX_REMEMBERED_SHAPES:
+                    seen_shapes.add(shape)
+                columns |= dict.fromkeys(columns_of(join_rows(golden, output)))
         # By id, such a run would seem to find nothing. Its passages are scored by their text.
         if self.pairing.has_other_chunk_ids:
             del columns["context_ids"]
-        columns |= dict.fromkeys(implied_agent_columns(columns, [row for _, row in self.answered]))
+        columns |= dict.fromkeys(implied_agent_columns(columns, self.answered.outputs))
         if "answerable" in columns:
             return list(columns)
-        return [*columns, *implied_columns(golden for golden, _ in self.answered)]
+        return [*columns, *implied_columns(self.answered.golden)]
 
     def case_at(self, position: int) -> Case:
         """Build the case at this position of the run."""
         return join_rows(*self.answered[position])
+
+
+def _keys_of(row: Mapping[str, Any]) -> tuple[object, ...]:
+    return *row, *[tuple(row[name]) for name in _NESTED_FIELDS if name in row]
 
 
 def read_drafts(
@@ -118,9 +121,7 @@ def read_drafts(
     if sheet.table.lower_is_better:
         provenance["lower_is_better"] = sorted(sheet.table.lower_is_better)
 
-    rows_by_part: dict[str, list[Row]] = {}
-    for row in sheet.rows:
-        rows_by_part.setdefault(str(row.tags.pop(RUN, "")), []).append(row)
+    rows_by_part = _rows_by_part(sheet.rows)
     drafts = []
     for part, rows in rows_by_part.items():
         part_sheet = replace(sheet, rows=rows)
@@ -142,6 +143,18 @@ def read_drafts(
     return [masked_draft(draft) for draft in drafts] if mask_pii else drafts
 
 
+def _rows_by_part(rows: Rows) -> dict[str, Rows]:
+    """The rows of each of a file's runs, without the tag that tells them apart."""
+    if not any(RUN in tags for tags in rows.tags):
+        return {"": rows}
+    positions: dict[str, array[int]] = defaultdict(lambda: array("q"))
+    for position, tags in enumerate(rows.tags):
+        positions[str(tags.get(RUN, ""))].append(position)
+    other_tags = Spool({name: tags[name] for name in tags if name != RUN} for tags in rows.tags)
+    untagged = replace(rows, tags=other_tags)
+    return {part: untagged.at(of_part) for part, of_part in positions.items()}
+
+
 def read_draft(workspace: Workspace, outputs: Source, golden: GoldenSource = None) -> RunDraft:
     """Read outputs that are known to hold exactly one run."""
     (draft,) = read_drafts(workspace, outputs, golden)
@@ -153,20 +166,16 @@ def masked_draft(draft: RunDraft) -> RunDraft:
 
     This comes after the join, since two questions may differ only in their personal data.
     """
-    # The import is here because it loads phonenumbers, which is large.
-    from ragjury._safety.masking import masked, masked_id, masked_note, masked_row
+    # The import is here because few imports need it.
+    from ragjury._safety.masking import masked, masked_note, masked_row
 
     pairing = draft.pairing
-    golden = [masked_row(row) for row in pairing.golden]
-    # A large file's rows were not in memory either.
-    spool = Spool()
-    outputs = {
-        masked_id(case_id): spool.store(masked_row(row)) for case_id, row in pairing.outputs.items()
-    }
-    repeats = {
-        masked_id(case_id): [(masked_row(case), spool.store(masked_row(row))) for case, row in rows]
-        for case_id, rows in pairing.repeats.items()
-    }
+    golden = Spool(map(masked_row, pairing.golden))
+    is_one_each = pairing.rows.golden is pairing.golden
+    rows = joining.Attempts(
+        golden if is_one_each else Spool(map(masked_row, pairing.rows.golden)),
+        Spool(map(masked_row, pairing.rows.outputs)),
+    )
     notes = [*map(masked_note, pairing.notes), MASKED_NOTE]
     warnings = [
         # A remedy may name a column or a sheet after a person, and would not work once masked.
@@ -176,7 +185,7 @@ def masked_draft(draft: RunDraft) -> RunDraft:
         )
         for warning in pairing.warnings
     ]
-    as_given = pairing.golden_as_given and [masked_row(row) for row in pairing.golden_as_given]
+    as_given = pairing.golden_as_given and Spool(map(masked_row, pairing.golden_as_given))
     has_changed = (as_given or golden) != (pairing.golden_as_given or pairing.golden)
     if draft.version_id is not None and has_changed:
         # The stored version stays as it is, and the masked cases become a dataset of their own.
@@ -186,8 +195,7 @@ def masked_draft(draft: RunDraft) -> RunDraft:
         pairing=replace(
             pairing,
             golden=golden,
-            outputs=outputs,
-            repeats=repeats,
+            rows=rows,
             notes=notes,
             warnings=warnings,
             golden_as_given=as_given,

@@ -1,55 +1,71 @@
 """The dataset version that a run's golden set is, or becomes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.datasets import VersionPlan, plan_version
 from ragjury._features.runs.drafts import RunDraft
 from ragjury._records.case import WORDING_FIELDS, GoldenRow
 from ragjury._records.dataset import Version
+from ragjury._spool import Spool
 from ragjury._store import datasets
 from ragjury._store.database import Transaction
 
 
+@dataclass(frozen=True)
+class GoldenChoice:
+    """The stored version that a run is on, or else the plan of a new one.
+
+    Attributes:
+        state: The datasets' state on which the choice depends, unless the user has made it.
+        notes: What the run's notes say of it.
+        case_ids: The ids of the golden cases, if the stored version was found by them.
+    """
+
+    state: object = None
+    version_id: int | None = None
+    plan: VersionPlan | None = None
+    questions_fingerprint: str = ""
+    notes: list[str] = field(default_factory=list)
+    case_ids: Sequence[int] | None = None
+
+    def holds(self, tx: Transaction) -> bool:
+        """Whether the choice would still be the same."""
+        return self.state is None or self.state == datasets.state(tx)
+
+
+def golden_of(draft: RunDraft) -> Sequence[GoldenRow]:
+    """The cases of a draft's version."""
+    return draft.pairing.golden_as_given or draft.pairing.golden
+
+
+def choose_golden(workspace: Workspace, draft: RunDraft) -> GoldenChoice:
+    """Find the version of a draft's golden set, or plan one. Nothing is stored."""
+    if draft.version_id:
+        return GoldenChoice(version_id=draft.version_id)
+    golden = golden_of(draft)
+    with workspace.read() as tx:
+        state = datasets.state(tx)
+        case_ids = datasets.find_all_cases(tx, golden)
+        if case_ids and (version_id := datasets.version_with(tx, case_ids, draft.dataset)):
+            return GoldenChoice(state, version_id, case_ids=case_ids)
+        if version := _reworded_version(tx, draft):
+            note = f"Its cases are those of {version.reference}, asked in other words."
+            return GoldenChoice(state, version.id, notes=[note])
+        fingerprint = datasets.questions_fingerprint(golden)
+        dataset = datasets.dataset_for(tx, golden, fingerprint, draft.dataset)
+        plan = plan_version(tx, dataset, golden)
+    notes = []
+    if plan.previous:
+        change = f"Its golden set became {plan.reference}, a new version of that dataset"
+        notes = [f"{change}: {plan.counts}.", *plan.warnings]
+    return GoldenChoice(state, plan=plan, questions_fingerprint=fingerprint, notes=notes)
+
+
 def plan_golden(workspace: Workspace, draft: RunDraft) -> VersionPlan | None:
     """The version that storing a draft would add, if it would add one. Nothing is stored."""
-    if draft.version_id:
-        return None
-    golden = _golden_of(draft)
-    with workspace.read() as tx:
-        case_ids = datasets.find_cases(tx, golden)
-        if len(case_ids) == len(golden) and datasets.version_with(tx, case_ids, draft.dataset):
-            return None
-        return None if _reworded_version(tx, draft) else _plan(tx, draft)
-
-
-def store_golden(
-    tx: Transaction, draft: RunDraft, case_ids: Sequence[int], run_name: str, author: str | None
-) -> tuple[int, list[str]]:
-    """Find or add a draft's version. Returns its id, and notes on what it changed in a dataset.
-
-    `case_ids` are those of the cases as the run scores them.
-    """
-    if draft.version_id:
-        return draft.version_id, []
-    golden = _golden_of(draft)
-    if draft.pairing.golden_as_given:
-        case_ids = datasets.store_cases(tx, golden)
-    if version_id := datasets.version_with(tx, case_ids, draft.dataset):
-        return version_id, []
-    if version := _reworded_version(tx, draft):
-        return version.id, [f"Its cases are those of {version.reference}, asked in other words."]
-    plan = _plan(tx, draft)
-    note = f"Came with the run {run_name}."
-    version_id = datasets.add_version(tx, plan.dataset, golden, case_ids, note, author)
-    if plan.previous is None:
-        return version_id, []
-    change = f"Its golden set became {plan.reference}, a new version of that dataset"
-    return version_id, [f"{change}: {plan.counts}.", *plan.warnings]
-
-
-def _golden_of(draft: RunDraft) -> list[GoldenRow]:
-    return draft.pairing.golden_as_given or draft.pairing.golden
+    return choose_golden(workspace, draft).plan
 
 
 def _reworded_version(tx: Transaction, draft: RunDraft) -> Version | None:
@@ -60,27 +76,36 @@ def _reworded_version(tx: Transaction, draft: RunDraft) -> Version | None:
     """
     if not draft.pairing.is_freely_worded:
         return None
-    golden = _golden_of(draft)
-    unworded = _without_wording(golden)
-    expectations = {repr(case | {"id": "", "tags": ""}) for case in unworded.values()}
-    asked = {(case["id"], case.get("question")) for case, _ in draft.answered}
+    golden = golden_of(draft)
     for version in reversed(datasets.list_versions(tx)):
         if version.cases != len(golden) or version.is_study_split:
             continue
-        stored = datasets.members(tx, version.id)
-        shares_wording = any((case["id"], case.get("question")) in asked for case in stored)
-        if _without_wording(stored) == unworded and (len(expectations) > 1 or shares_wording):
+        stored = Spool(datasets.each_member(tx, version.id))
+        if _differ_only_in_wording(stored, golden) and (
+            _expect_different_things(golden) or _share_wording(stored, draft.answered.golden)
+        ):
             return version
     return None
 
 
-def _without_wording(cases: Sequence[GoldenRow]) -> dict[str, GoldenRow]:
-    return {
-        case["id"]: {name: value for name, value in case.items() if name not in WORDING_FIELDS}
-        for case in cases
-    }
+def _differ_only_in_wording(stored: Sequence[GoldenRow], golden: Sequence[GoldenRow]) -> bool:
+    positions = {case["id"]: position for position, case in enumerate(stored)}
+    return all(
+        case["id"] in positions and _unworded(stored[positions[case["id"]]]) == _unworded(case)
+        for case in golden
+    )
 
 
-def _plan(tx: Transaction, draft: RunDraft) -> VersionPlan:
-    golden = _golden_of(draft)
-    return plan_version(tx, datasets.dataset_for(tx, golden, draft.dataset), golden)
+def _expect_different_things(cases: Iterable[GoldenRow]) -> bool:
+    expectations = (repr(_unworded(case) | {"id": "", "tags": ""}) for case in cases)
+    first = next(expectations)
+    return any(other != first for other in expectations)
+
+
+def _share_wording(stored: Iterable[GoldenRow], asked: Iterable[GoldenRow]) -> bool:
+    questions = {case["id"]: case.get("question") for case in stored}
+    return any(questions[case["id"]] == case.get("question") for case in asked)
+
+
+def _unworded(case: GoldenRow) -> GoldenRow:
+    return {name: value for name, value in case.items() if name not in WORDING_FIELDS}

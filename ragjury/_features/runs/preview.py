@@ -19,7 +19,6 @@ from ragjury._readers.files import Source
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
 from ragjury._readers.remedies import MappingError, ReadWarning
 from ragjury._records.case import Case, is_golden
-from ragjury._records.repeats import first_repeats
 
 PREVIEWED_CASES = 5
 _EXAMPLE_LENGTH = 200
@@ -135,7 +134,7 @@ def preview_import(
         drafts=drafts,
         version=plan_golden(workspace, draft),
         case_count=case_count,
-        distinct_cases=case_count - len(first_repeats(draft.answered)),
+        distinct_cases=case_count - len(draft.answered.first_repeats),
         first_cases=[draft.case_at(index) for index in range(min(case_count, PREVIEWED_CASES))],
         metrics=plan.names,
         notes=draft.pairing.notes,

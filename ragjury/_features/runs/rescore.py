@@ -21,7 +21,7 @@ from ragjury._features.scoring import (
     submit_plan,
 )
 from ragjury._formatting import format_list, pluralize, short_repr
-from ragjury._readers.joining import gather, with_expected_labels
+from ragjury._readers.joining import Attempts, gather, with_expected_labels
 from ragjury._records.case import WORDING_FIELDS, GoldenRow
 from ragjury._records.job import ProgressCallback
 from ragjury._records.run import RunInfo
@@ -76,7 +76,8 @@ def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -
         golden = datasets.members(tx, version.id)
         stored_rows = runs.load_case_rows(tx, runs.output_ids(tx, run)).values()
         as_published = {case["id"]: case for case in datasets.members(tx, run.version_id)}
-    old = gather(stored_rows)
+    old = gather(Attempts.of(stored_rows))
+    old_attempts = dict(old.rows.by_case())
     old_golden = {case["id"]: case for case in old.golden}
     if version.id == run.version_id:
         raise InputError(f"{short_repr(run.name)} was scored against {version.reference} already.")
@@ -90,14 +91,15 @@ def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -
 
     golden = _completed(golden, old_golden, run)
     # A simulated user may have asked in other words than the dataset has.
-    reused = gather(
+    attempts = Attempts.of(
         (_worded_as(case, asked), output)
         for case in golden
         if (own := old_golden.get(case["id"]))
         if _asks_the_same(case, own) or _asks_the_same(case, as_published.get(case["id"], own))
-        for asked, output in old.rows_of(own)
+        for asked, output in old_attempts[case["id"]]
     )
-    outputs = reused.outputs
+    reused = gather(attempts)
+    outputs = {case_id: rows[0][1] for case_id, rows in reused.rows.by_case()}
     if not outputs:
         raise InputError(
             f"{short_repr(run.name)} answered none of the questions of {version.reference}."

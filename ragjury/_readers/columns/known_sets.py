@@ -1,6 +1,7 @@
 """Formats that are recognised by their column names alone, and what those names mean in each."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from ragjury._readers.agent_cells import TOOL_LABELS
@@ -110,7 +111,7 @@ def add_label_readers(columns: Columns) -> None:
         if is_deepeval and column.field.endswith("_tools"):
             column.preprocessor = _list_splitter(table, "[|,;]")
         elif is_label and (is_tickets or column.field.endswith("_flags")):
-            cells = list(columns.survey.cells(column.name))
+            cells = columns.survey.cells(column.name)
             column.preprocessor = _ticket_label_normaliser(table, cells, column.field)
     # A `case_id` column alone is too little to tell the user that the file holds tickets.
     has_labels = any(column.preprocessor for column in columns)
@@ -140,7 +141,7 @@ def _list_splitter(table: Table, separator_pattern: str) -> Preprocessor:
     return split
 
 
-def _ticket_label_normaliser(table: Table, cells: list[Any], field: str) -> Preprocessor:
+def _ticket_label_normaliser(table: Table, cells: Iterable[Any], field: str) -> Preprocessor:
     """A preprocessor for a column of ticket labels, which are texts, booleans or sets.
 
     Letter case is ignored. In a column of sets, an empty cell is the empty set.

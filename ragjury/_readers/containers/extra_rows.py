@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from ragjury._formatting import format_list
 from ragjury._readers.cells import TIME_UNITS, Cells
 from ragjury._readers.table import Table, is_blank
+from ragjury._spool import Spool
 
 TOTALS_LABEL = re.compile(r"((grand )?totals?|sum|average|mean|합계|평균):?", re.IGNORECASE)
 
@@ -22,7 +24,8 @@ def leave_out_descriptions(table: Table) -> None:
     if len(table.rows) < 2 or not _is_descriptions(table.rows[0][1]):
         return
     if not any(_is_descriptions(row) for _, row in table.rows[1:_ROWS_COMPARED]):
-        number, row = table.rows.pop(0)
+        number, row = table.rows[0]
+        table.rows = Spool(islice(table.rows, 1, None))
         table.warn(
             f"Left out row {number}, which describes the columns: {format_list(_filled(row), 3)}."
         )
@@ -43,11 +46,11 @@ def leave_out_totals(table: Table) -> None:
     # The total of one row proves nothing.
     if not 2 <= end < len(table.rows):
         return
-    data = [row for _, row in table.rows[:end]]
+    data = Spool(row for _, row in islice(table.rows, end))
     if any(_sums_up(row, data, table) for _, row in table.rows[end:]):
         for number, row in table.rows[end:]:
             table.warn(f"Left out row {number}, {_filled(row)[0]!r}, which sums up the rows above.")
-        del table.rows[end:]
+        table.rows = Spool(islice(table.rows, end))
 
 
 def _is_labelled_total(row: Mapping[str, Any]) -> bool:

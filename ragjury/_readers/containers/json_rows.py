@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ragjury._errors import InputError
@@ -14,7 +14,7 @@ from ragjury._readers.columns.destination import MESSAGES
 from ragjury._readers.containers.header import Recognises
 from ragjury._readers.containers.table_choice import note_choice, sheet_named
 from ragjury._readers.containers.tabular import first_duplicate
-from ragjury._readers.table import Table, plain_name
+from ragjury._readers.table import Table, needs_no_cleaning, plain_name
 
 # An object with a text under one of these keys is a row itself, whatever lists it holds.
 _ROW_KEYS = frozenset({"question", "answer", "query", "input", "user_input", "response"})
@@ -27,21 +27,29 @@ def read_json(
 ) -> None:
     """Read JSON Lines or one JSON document. `head` is the first non-blank lines, stripped."""
     table.typed = True
-    records: Iterable[tuple[int, Any]]
-    if _is_json_lines(head):
-        records = (
-            (number, _parse(line.rstrip("\r\n"), table, number))
-            for number, line in enumerate(lines, 1)
-            if line.strip()
-        )
-    else:
+    if not _is_json_lines(head):
         document = _parse(_join_lines(lines, table), table)
-        records = enumerate(rows_in(document, table, recognises, sheet), 1)
-    for number, record in records:
-        if not isinstance(record, dict):
-            as_json = short_repr(json.dumps(record, ensure_ascii=False))
-            raise table.fault(number, None, f"expected an object of fields, found {as_json}.")
-        table.add(number, record)
+        for number, record in enumerate(rows_in(document, table, recognises, sheet), 1):
+            table.add(number, _as_object(record, table, number))
+        return
+    for number, line in enumerate(lines, 1):
+        if not line.isspace():
+            record = _as_object(_parse(line.rstrip("\r\n"), table, number), table, number)
+            table.add(number, record, is_clean=_gives_clean_values(line))
+
+
+def _as_object(record: Any, table: Table, number: int) -> dict[str, Any]:
+    if not isinstance(record, dict):
+        as_json = short_repr(json.dumps(record, ensure_ascii=False))
+        raise table.fault(number, None, f"expected an object of fields, found {as_json}.")
+    return record
+
+
+def _gives_clean_values(line: str) -> bool:
+    """Whether a line of JSON shows at a glance that its values need no cleaning."""
+    has_escapes = "\\" in line and "\\u" in line
+    is_shallow = line.count("[") + line.count("{") < limits.NESTING
+    return is_shallow and not has_escapes and needs_no_cleaning(line)
 
 
 def _is_json_lines(head: list[str]) -> bool:

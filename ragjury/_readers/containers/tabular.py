@@ -49,7 +49,7 @@ def read_delimited(
         try:
             for row in reader:
                 rows_read += 1
-                yield [_FORMULA_GUARD.sub("", cell) for cell in row]
+                yield [_FORMULA_GUARD.sub("", cell) if cell[:1] == "'" else cell for cell in row]
         except csv.Error as error:
             cause = f"a quotation mark is misplaced or never closed ({error})."
             raise table.fault(rows_read + 1, None, cause) from None
@@ -113,11 +113,12 @@ def read_grid(
     width = named[-1] + 1
     title_columns = section_titles(range(named[0], width), merges)
     titles = []
+    header_cells = list(header)
     for number, row in chain(first_rows[position + 1 :], filled_rows):
         if number in title_columns:
             titles.append(str(row[title_columns[number]]))
             continue
-        if list(row) == list(header):
+        if list(row) == header_cells:
             raise table.fault(number, None, "the header is repeated here. Remove this row.")
         if len(row) < width or not all(map(is_blank, row[len(names) :])):
             cause = f"{pluralize(len(row), 'cell')} under a header of {len(names)}"

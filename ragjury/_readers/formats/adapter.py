@@ -11,6 +11,7 @@ from ragjury._errors import InputError
 from ragjury._readers.cells import Cells, is_nothing
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table
+from ragjury._spool import Spool
 
 Record = Mapping[str, Any]
 Rows = Iterator[dict[str, Any]]
@@ -53,7 +54,7 @@ def explaining_faults(table: Table, row: int | None = None) -> Iterator[None]:
 
 def rewritten(table: Table, rows_of: Callable[[Record], Iterable[Record]]) -> Table:
     """A typed table of the rows that each record gives, under that record's row number."""
-    cases = replace(table, rows=[], typed=True)
+    cases = replace(table, rows=Spool(), typed=True)
     for number, record in table.rows:
         with explaining_faults(table, number):
             for row in rows_of(record):
@@ -64,7 +65,7 @@ def rewritten(table: Table, rows_of: Callable[[Record], Iterable[Record]]) -> Ta
 
 def with_rows(table: Table, rows: Iterable[Record]) -> Table:
     """A typed table of these rows, numbered in their order."""
-    cases = replace(table, rows=[], typed=True)
+    cases = replace(table, rows=Spool(), typed=True)
     for number, row in enumerate(rows, 1):
         _add_row(cases, number, row)
     return cases
@@ -80,10 +81,10 @@ def change_cells(table: Table, columns: Iterable[str], change: Callable[[Any], A
     """Replace each cell of these columns by what `change` makes of it."""
     if not (columns := set(columns)):
         return
-    table.rows = [
-        (number, table.spooled({**row, **{name: change(row[name]) for name in columns & {*row}}}))
+    table.rows = Spool(
+        (number, {**row, **{name: change(row[name]) for name in columns & {*row}}})
         for number, row in table.rows
-    ]
+    )
 
 
 def records_of(table: Table) -> Iterator[Record]:

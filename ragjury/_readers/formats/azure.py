@@ -17,6 +17,7 @@ from ragjury._readers.formats.logged_calls import calls_in_reply
 from ragjury._readers.literals import structure_in
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table
+from ragjury._spool import Spool
 
 _FIELDS = {
     "question": ("inputs.query", "inputs.question", "outputs.query"),
@@ -74,9 +75,10 @@ def _add_calls(table: Table) -> None:
     declared = {field: column for column, field in table.format_fields.items()}
     if "tool_calls" in declared or "answer" not in declared:
         return
-    for place, (number, row) in enumerate(table.rows):
-        if calls := calls_in_reply(row.get(declared["answer"])):
-            table.rows[place] = number, table.spooled({**row, **calls})
+    table.rows = Spool(
+        (number, {**row, **(calls_in_reply(row.get(declared["answer"])) or {})})
+        for number, row in table.rows
+    )
 
 
 def _lists_calls(table: Table, column: str) -> bool:

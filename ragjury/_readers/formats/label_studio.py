@@ -13,6 +13,7 @@ from ragjury._readers.formats import adapter
 from ragjury._readers.formats.adapter import Adapter, Record, Rows
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table
+from ragjury._spool import Spool
 
 # Early versions call annotations completions.
 _RESULT_KEYS = ("annotations", "completions", "predictions")
@@ -77,7 +78,7 @@ def _read_annotations(table: Table) -> Table:
         table.notes.append(note)
     table.notes.append(_RATINGS_NOTE)
     adapter.declare_all(table, [*_ANNOTATION_COLUMNS, *rated], "ignore")
-    table.rows = [rows[0] for rows in rows_by_task.values()]
+    table.rows = Spool(rows[0] for rows in rows_by_task.values())
     return table
 
 

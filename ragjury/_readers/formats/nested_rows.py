@@ -8,6 +8,7 @@ from ragjury._readers.agent_cells import STEP_READERS, TOOL_LABELS
 from ragjury._readers.columns.agents import begins_as
 from ragjury._readers.columns.names import claim_of
 from ragjury._readers.table import Table
+from ragjury._spool import Spool
 
 # A record with one of these is a case itself, whatever lists it holds.
 _OWN_FIELDS = {"question", "answer", "reference", "relevant_ids", "context_ids", "scores"}
@@ -18,7 +19,7 @@ def unnested(table: Table) -> Table:
     key = None if table.source_format else _key_of_cases(table)
     if key is None:
         return table
-    cases = replace(table, rows=[])
+    cases = replace(table, rows=Spool())
     for number, record in table.rows:
         inner_rows = record.get(key) or []
         if not isinstance(inner_rows, list) or not all(isinstance(row, dict) for row in inner_rows):

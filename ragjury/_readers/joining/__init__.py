@@ -7,10 +7,12 @@ from ragjury._readers.joining.merging import merge_sheets
 from ragjury._readers.joining.pairing import has_outputs, join, split
 from ragjury._readers.joining.questions import OtherQuestions, other_questions
 from ragjury._readers.joining.repeats import gather
-from ragjury._readers.joining.result import NO_OUTPUT, Pairing
+from ragjury._readers.joining.result import NO_OUTPUT, Attempt, Attempts, Pairing
 
 __all__ = [
     "NO_OUTPUT",
+    "Attempt",
+    "Attempts",
     "OtherQuestions",
     "Pairing",
     "checked",

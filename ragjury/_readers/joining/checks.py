@@ -1,7 +1,10 @@
 """What to tell the user about a join: how each file was read, and what it seems to lack."""
 
-from collections.abc import Collection, Iterator, Sequence
+from array import array
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product
+from typing import Any
 
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.columns.account import column_warnings, describe_columns
@@ -13,7 +16,7 @@ from ragjury._readers.joining.repeats import repeat_notes
 from ragjury._readers.joining.result import Pairing
 from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.sheet import Sheet
-from ragjury._records.case import GoldenRow
+from ragjury._records.case import GoldenRow, fields_of
 from ragjury.text import overlaps
 
 MAIN_GOLDEN_FIELDS = ("question", "reference", "relevant_ids", "reference_contexts")
@@ -41,19 +44,19 @@ def sheet_warnings(sheet: Sheet, missing: Collection[str]) -> list[ReadWarning]:
     return [*sheet.table.warnings, *_unrecognised(sheet, missing), *column_warnings(sheet.mapping)]
 
 
-def missing_fields(cases: Sequence[GoldenRow], sheets: Sequence[Sheet]) -> list[str]:
-    """The main fields that no case has, and that no sheet has a column for."""
-    present = {name for case in cases for name in case}.union(*(sheet.columns for sheet in sheets))
+def missing_fields(golden_fields: set[str], sheets: Sequence[Sheet]) -> list[str]:
+    """The main fields that are not among a golden set's, and that no sheet has a column for."""
+    present = golden_fields.union(*(sheet.columns for sheet in sheets))
     return [name for name in MAIN_GOLDEN_FIELDS + MAIN_OUTPUT_FIELDS if name not in present]
 
 
 def golden_warnings(
-    name: str, cases: list[GoldenRow], sheets: Sequence[Sheet]
+    name: str, cases: Sequence[GoldenRow], sheets: Sequence[Sheet]
 ) -> list[ReadWarning]:
     """The warnings on a golden set that is read without any outputs."""
-    missing = [field for field in missing_fields(cases, sheets) if field in MAIN_GOLDEN_FIELDS]
+    fields = fields_of(cases)
+    missing = [field for field in missing_fields(fields, sheets) if field in MAIN_GOLDEN_FIELDS]
     warnings = [warning for sheet in sheets for warning in sheet_warnings(sheet, missing)]
-    fields = {name for case in cases for name in case}
     lacking = [] if "question" in fields or "relevant_ids" in fields else ["question"]
     lacking += [] if fields & _EXPECTATIONS else ["reference"]
     if "reference" in lacking and "reference" not in offered_fields(warnings):
@@ -112,44 +115,32 @@ def _unrecognised(sheet: Sheet, missing: Collection[str]) -> Iterator[ReadWarnin
 
 def checked(pairing: Pairing) -> Pairing:
     """Add a note to the pairing for each likely mistake in its data, and return it."""
-    rows = pairing.rows
-    outputs = [output for _, output in rows]
     pairing.notes += repeat_notes(pairing)
-    gold = {doc_id for case in pairing.golden for doc_id in case.get("relevant_ids", ())}
-    retrieved = {doc_id for output in outputs for doc_id in output.get("context_ids", ())}
-    pairing.has_other_chunk_ids = bool(gold and retrieved) and _has_other_chunk_ids(pairing)
-    is_disjoint = gold.isdisjoint(retrieved)
-    if pairing.has_other_chunk_ids or (gold and retrieved and is_disjoint):
-        sign = "No retrieved id is a gold id" if is_disjoint else "Gold text comes under other ids"
-        pairing.notes.append(
-            f"{sign}, which suggests two id schemes: gold has "
-            f"{format_list(sorted(gold), 2)}; retrieved has {format_list(sorted(retrieved), 2)}."
-            f"{_way_round_other_ids(pairing)}"
-        )
-
-    golden_fields = {name for case in pairing.golden for name in case}
+    golden_fields = fields_of(pairing.golden)
+    if "relevant_ids" in golden_fields:
+        _check_id_schemes(pairing, has_gold_texts="reference_contexts" in golden_fields)
     if not golden_fields & _EXPECTATIONS:
         pairing.notes.append(
             "No case has a reference or relevant_ids, so answers and retrieval are not scored. "
             "Add those columns, or give a golden set."
         )
 
-    score_names = {name for output in outputs for name in output.get("scores", ())}
-    unscored_failures = sum(
-        "error" in output and not score_names <= set(output.get("scores", ())) for output in outputs
-    )
-    if unscored_failures:
+    score_names: set[str] = set()
+    # How many failed cases have each number of scores.
+    failures: Counter[int] = Counter()
+    uneven_ids: dict[str, None] = {}
+    for position, output in enumerate(pairing.rows.outputs):
+        score_names.update(scores := output.get("scores", ()))
+        if "error" in output:
+            failures[len(scores)] += 1
+        texts, ids = output.get("contexts"), output.get("context_ids")
+        if texts and ids and len(texts) != len(ids):
+            uneven_ids[pairing.rows.golden[position]["id"]] = None
+    if unscored_failures := failures.total() - failures[len(score_names)]:
         pairing.notes.append(
             f"Imported scores are missing for {pluralize(unscored_failures, 'failed case')}. "
             "Unless the settings give their bounds, those are skipped, which flatters the run."
         )
-
-    uneven_ids = dict.fromkeys(
-        case["id"]
-        for case, output in rows
-        if output.get("contexts") and output.get("context_ids")
-        if len(output["contexts"]) != len(output["context_ids"])
-    )
     if uneven_ids:
         pairing.notes.append(
             f"contexts and context_ids differ in length for {format_list(uneven_ids)}."
@@ -157,11 +148,37 @@ def checked(pairing: Pairing) -> Pairing:
     return pairing
 
 
+def _check_id_schemes(pairing: Pairing, *, has_gold_texts: bool) -> None:
+    """Note the signs that the gold ids and the retrieved ones are of different kinds."""
+    rows = pairing.rows
+    has_gold = any(case.get("relevant_ids") for case in pairing.golden)
+    if not has_gold or not any(output.get("context_ids") for output in rows.outputs):
+        return
+    pairing.has_other_chunk_ids = has_gold_texts and _has_other_chunk_ids(pairing)
+    # Most runs end here at one of their first cases, and their ids need not be gathered.
+    if not pairing.has_other_chunk_ids and any(_finds_gold_id(*row) for row in rows):
+        return
+    gold = {doc_id for case in pairing.golden for doc_id in case.get("relevant_ids", ())}
+    retrieved = {doc_id for output in rows.outputs for doc_id in output.get("context_ids", ())}
+    is_disjoint = gold.isdisjoint(retrieved)
+    if pairing.has_other_chunk_ids or is_disjoint:
+        sign = "No retrieved id is a gold id" if is_disjoint else "Gold text comes under other ids"
+        pairing.notes.append(
+            f"{sign}, which suggests two id schemes: gold has "
+            f"{format_list(sorted(gold), 2)}; retrieved has {format_list(sorted(retrieved), 2)}."
+            f"{_way_round_other_ids(pairing)}"
+        )
+
+
+def _finds_gold_id(case: GoldenRow, output: Mapping[str, Any]) -> bool:
+    return not case.get("relevant_ids", {}).keys().isdisjoint(output.get("context_ids", ()))
+
+
 def _way_round_other_ids(pairing: Pairing) -> str:
     if pairing.has_other_chunk_ids:
         return " So retrieval is scored by the passages' texts."
     has_gold_texts = any("reference_contexts" in case for case in pairing.golden)
-    if has_gold_texts and not any("contexts" in output for _, output in pairing.rows):
+    if has_gold_texts and not any("contexts" in output for output in pairing.rows.outputs):
         return " If so, the retrieval scores mean nothing: add the passages' texts as contexts."
     return ""
 
@@ -171,15 +188,19 @@ def _has_other_chunk_ids(pairing: Pairing) -> bool:
 
     A system that merely misses them finds neither. Two numberings share a few ids by chance.
     """
-    with_both = [
-        case for case in pairing.golden if case.get("relevant_ids") and "reference_contexts" in case
-    ]
-    sample = with_both[:: len(with_both) // _CASES_TO_SAMPLE + 1]
-    paired = [(case, pairing.outputs.get(case["id"], {})) for case in sample]
-    found_by_id = sum(
-        not case["relevant_ids"].keys().isdisjoint(output.get("context_ids", ()))
-        for case, output in paired
-    )
+    with_both = array("q")
+    for position, case in enumerate(pairing.golden):
+        if case.get("relevant_ids") and "reference_contexts" in case:
+            with_both.append(position)
+    step = len(with_both) // _CASES_TO_SAMPLE + 1
+    sample = [pairing.golden[position] for position in with_both[::step]]
+    sampled_ids = {case["id"] for case in sample}
+    outputs: dict[str, Mapping[str, Any]] = {}
+    for position, case in enumerate(pairing.rows.golden):
+        if case["id"] in sampled_ids:
+            outputs.setdefault(case["id"], pairing.rows.outputs[position])
+    paired = [(case, outputs.get(case["id"], {})) for case in sample]
+    found_by_id = sum(_finds_gold_id(*row) for row in paired)
     # Most runs end here, and no text of theirs is compared.
     if _MIN_TEXT_HITS_PER_ID_HIT * found_by_id >= len(paired):
         return False

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,51 +10,48 @@ from dataclasses import replace
 from ragjury._formatting import pluralize, short_repr
 from ragjury._readers.columns.destination import IGNORE, SKIP_EMPTY
 from ragjury._readers.columns.suggestions import likely_columns
+from ragjury._readers.joining.keys import groups, numbered
 from ragjury._readers.joining.repeats import require_numbered, share_expectations
+from ragjury._readers.joining.result import Attempts
 from ragjury._readers.remedies import Remedy
-from ragjury._readers.rows import Row
 from ragjury._readers.sheet import Sheet
+from ragjury._readers.table import RowError
 from ragjury._records.case import GoldenRow, plain_question
-from ragjury._records.repeats import first_repeats
+from ragjury._spool import Spool
 
 
-def golden_rows(sheet: Sheet, ids: Sequence[str] = ()) -> list[GoldenRow]:
+def golden_rows(sheet: Sheet, ids: Sequence[str] = ()) -> Sequence[GoldenRow]:
     """The golden row of each row of a sheet, with its tags and its id, if need be a derived one."""
-    rows = []
-    for row, case_id in zip(sheet.rows, ids or case_ids(sheet), strict=True):
-        golden_row = row.golden | {"id": case_id}
-        if row.tags:
-            golden_row["tags"] = row.tags
-        rows.append(golden_row)
-    return rows
+    parts = zip(sheet.rows.golden, ids or case_ids(sheet), sheet.rows.tags, strict=True)
+    return Spool(
+        {**golden, "id": case_id, "tags": tags} if tags else {**golden, "id": case_id}
+        for golden, case_id, tags in parts
+    )
 
 
 def with_each_case_once(sheet: Sheet) -> Sheet:
     """A golden sheet with only the first repeat of each case, as when it is a run's file."""
     if not {"id", "repeat"} <= sheet.columns:
         return sheet
-    first_rows: dict[str, Row] = {}
-    for row, case_id in zip(sheet.rows, case_ids(sheet), strict=True):
-        first = first_rows.setdefault(case_id, row)
-        if row.output.get("repeat", 0) < first.output.get("repeat", 0):
-            first_rows[case_id] = row
+    repeats = [output.get("repeat", 0) for output in sheet.rows.outputs]
+    rows_by_case = groups(numbered(case_ids(sheet)))
+    firsts = array("q", (min(rows, key=repeats.__getitem__) for _, rows in rows_by_case))
     share_expectations(sheet)
-    if later := len(sheet.rows) - len(first_rows):
+    if later := len(sheet.rows) - len(firsts):
         sheet.table.notes.append(f"Left out {pluralize(later, 'later repeat')} of its cases.")
-    return replace(sheet, rows=list(first_rows.values()))
+    return replace(sheet, rows=sheet.rows.at(firsts))
 
 
-def case_ids(sheet: Sheet) -> list[str]:
+def case_ids(sheet: Sheet) -> Sequence[str]:
     """Each row's id, which its repeats share. A derived id is numbered from its second time on."""
     if "id" in sheet.columns:
-        ids = required_values(sheet, "id")
-        require_numbered(sheet, "id", ids, _without_ids(sheet))
-        return ids
+        own_ids = required_values(sheet, "id")
+        require_numbered(sheet, "id", own_ids, _without_ids(sheet))
+        return own_ids
     required_values(sheet, "question")
     seen: Counter[str] = Counter()
-    ids = []
-    for row in sheet.rows:
-        derived = derived_id(row.golden)
+    ids: Spool[str] = Spool()
+    for derived in map(derived_id, sheet.rows.golden):
         seen[derived] += 1
         ids.append(derived if seen[derived] == 1 else f"{derived}-{seen[derived]}")
     return ids
@@ -63,11 +61,11 @@ def count_repeats(sheet: Sheet) -> int:
     """In a sheet without ids, how many rows ask an earlier one's question, and are another case."""
     if "id" in sheet.columns:
         return 0
-    asked_again = len(sheet.rows) - len({derived_id(row.golden) for row in sheet.rows})
+    asked_again = len(sheet.rows) - len(set(map(derived_id, sheet.rows.golden)))
     if not asked_again or sheet.mapping.role == "golden":
         return asked_again
-    rows = zip(golden_rows(sheet), (row.output for row in sheet.rows), strict=True)
-    return max(asked_again - len(first_repeats(list(rows))), 0)
+    rows = Attempts(golden_rows(sheet), sheet.rows.outputs)
+    return max(asked_again - len(rows.first_repeats), 0)
 
 
 def derived_id(golden: GoldenRow) -> str:
@@ -84,23 +82,28 @@ def plain_question_of(golden: GoldenRow) -> str:
     return plain_question(golden.get("question", ""))
 
 
-def required_values(sheet: Sheet, field: str) -> list[str]:
+def required_values(sheet: Sheet, field: str) -> Sequence[str]:
     """The values of the id or the question, which every row must have."""
     if field not in sheet.columns:
         raise sheet.missing_column_error("an id or a question column", "id", "question")
-    if row := next((row for row in sheet.rows if field not in row.golden), None):
-        column = sheet.mapping[sheet.header_of(field)]
-        remedies = list(_without_ids(sheet)) if field == "id" else []
-        if any(field in other.golden for other in sheet.rows):
-            destination = str(column.destination.with_option(SKIP_EMPTY))
-            remedies.append(
-                sheet.table.remedy("To leave such rows out", {column.name: destination})
-            )
-        cause = "it is empty, and every row needs one."
-        if column.field != field:
-            cause = "no user asks anything in it, and a row without an id needs a question."
-        raise sheet.table.fault(row.number, column.name, cause, *remedies)
-    return [row.golden[field] for row in sheet.rows]
+    values: Spool[str] = Spool()
+    for number, golden in zip(sheet.rows.numbers, sheet.rows.golden, strict=True):
+        if field not in golden:
+            raise _empty_key_error(sheet, field, number)
+        values.append(golden[field])
+    return values
+
+
+def _empty_key_error(sheet: Sheet, field: str, row_number: int) -> RowError:
+    column = sheet.mapping[sheet.header_of(field)]
+    remedies = list(_without_ids(sheet)) if field == "id" else []
+    if any(field in golden for golden in sheet.rows.golden):
+        destination = str(column.destination.with_option(SKIP_EMPTY))
+        remedies.append(sheet.table.remedy("To leave such rows out", {column.name: destination}))
+    cause = "it is empty, and every row needs one."
+    if column.field != field:
+        cause = "no user asks anything in it, and a row without an id needs a question."
+    return sheet.table.fault(row_number, column.name, cause, *remedies)
 
 
 def _without_ids(sheet: Sheet) -> Iterable[Remedy]:
@@ -108,5 +111,5 @@ def _without_ids(sheet: Sheet) -> Iterable[Remedy]:
     header = sheet.header_of("id")
     for name in likely_columns(sheet.mapping, ["id"]):
         yield sheet.table.remedy(f"If {short_repr(name)} is the id", {name: "id"})
-    if all("question" in row.golden for row in sheet.rows):
+    if all("question" in golden for golden in sheet.rows.golden):
         yield sheet.table.remedy("To know the cases by their questions", {header: IGNORE})

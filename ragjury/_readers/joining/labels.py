@@ -1,6 +1,7 @@
 """Pairing plain label columns, such as `intent`, as the expected and the predicted label."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +11,7 @@ from ragjury._readers.columns.column import Basis, Column
 from ragjury._readers.columns.destination import AGENT_FIELDS, TAG, Destination, is_field
 from ragjury._readers.columns.names import WRAPPERS, words_of
 from ragjury._readers.remedies import ReadWarning
-from ragjury._readers.rows import Row
+from ragjury._readers.rows import Row, Rows
 from ragjury._readers.sheet import Sheet
 from ragjury._records.case import GoldenRow
 
@@ -50,12 +51,12 @@ class LabelPairs:
 
     def with_expected(self, case: GoldenRow) -> GoldenRow:
         """A golden row with the expected labels that its tags give."""
-        labels = self._labels(self.expected, case.get("tags", {}))
+        labels = self._labels(self.expected, case.get("tags", {})) if self.expected else {}
         return case | {"expected": labels | case.get("expected", {})} if labels else case
 
     def predictions(self, row: Row) -> dict[str, Any]:
         """The predicted labels that an output's tags give."""
-        return self._labels(self.predicted, row.tags)
+        return self._labels(self.predicted, row.tags) if self.predicted else {}
 
     def _labels(self, tag_names: Mapping[str, str], tags: Mapping[str, Any]) -> dict[str, Any]:
         labels: dict[str, Any] = {label: [] for label in tag_names if label in self.sets}
@@ -106,24 +107,31 @@ def pair_within(sheet: Sheet) -> LabelPairs:
                 pairs.expected[label] = _marked(expected[0], f"expected_{label}")
             if not has_predicted:
                 pairs.predicted[label] = _marked(predicted[0], f"predicted_{label}")
-    _find_sets(pairs, [row.tags for row in sheet.rows], [row.tags for row in sheet.rows])
+    _find_sets(pairs, pairs.expected, sheet.rows.tags)
+    _find_sets(pairs, pairs.predicted, sheet.rows.tags)
     return pairs
 
 
 def pair_across(
-    sheet: Sheet, matched: Sequence[tuple[Row, GoldenRow]], golden_sheets: Sequence[Sheet]
+    sheet: Sheet, rows: Rows, cases: Sequence[GoldenRow], golden_sheets: Sequence[Sheet]
 ) -> LabelPairs:
-    """Pair the labels of a file of outputs with those of its golden set."""
+    """Pair the labels of a file of outputs with those of its golden set.
+
+    `rows` are the outputs that have a golden case, and `cases` has that of each.
+    """
     pairs = LabelPairs()
-    cases = [case for _, case in matched]
-    has_expected = {label for case in cases for label in case.get("expected", ())}
+    has_expected: set[str] = set()
+    tag_names: dict[str, object] = {}
+    for case in cases:
+        has_expected.update(case.get("expected", ()))
+        tag_names.update(case.get("tags", ()))
     kept_as_tags = {
         column.name
         for golden in golden_sheets
         for column in golden.mapping
         if column.basis is Basis.USER or column.also
     }
-    golden_tags = _tags_by_label(cases, kept_as_tags)
+    golden_tags = _tags_by_label(tag_names, kept_as_tags)
 
     for column in _plain_columns(sheet) + _nested_predictions(sheet, has_expected):
         label = label_name(column.name)
@@ -132,7 +140,9 @@ def pair_across(
             continue
         if label in has_expected or (
             label in golden_tags
-            and _is_prediction(sheet, column, golden_tags[label], matched, pairs)
+            and _is_prediction(
+                sheet, column, golden_tags[label], zip(cases, rows.tags, strict=True), pairs
+            )
         ):
             pairs.predicted[label] = _marked(column, f"predicted_{label}")
 
@@ -144,17 +154,18 @@ def pair_across(
             pairs.expected[label] = tag
             for golden in golden_sheets:
                 golden.mapping.get(tag).label = f"expected_{label}"
-    _find_sets(pairs, [case.get("tags", {}) for case in cases], [row.tags for row, _ in matched])
+    _find_sets(pairs, pairs.expected, (case.get("tags", {}) for case in cases))
+    _find_sets(pairs, pairs.predicted, rows.tags)
     return pairs
 
 
 def with_expected_labels(cases: list[GoldenRow], labels: Iterable[str]) -> list[GoldenRow]:
     """Golden rows in which the tags named after these labels are the expected labels too."""
-    tags = _tags_by_label(cases, ())
+    tags = _tags_by_label(dict.fromkeys(tag for case in cases for tag in case.get("tags", ())), ())
     pairs = LabelPairs(
         {label: tags[label_name(label)] for label in labels if label_name(label) in tags}
     )
-    _find_sets(pairs, [case.get("tags", {}) for case in cases], [])
+    _find_sets(pairs, pairs.expected, (case.get("tags", {}) for case in cases))
     return [pairs.with_expected(case) for case in cases]
 
 
@@ -177,7 +188,7 @@ def _plain_columns(sheet: Sheet) -> list[Column]:
 def _nested_predictions(sheet: Sheet, labels: Collection[str]) -> list[Column]:
     """The keys of a reply's object that are named after expected labels: `response.category`."""
     columns = sheet.mapping
-    tags = {tag for row in sheet.rows[:100] for tag in row.tags}
+    tags = {tag for row_tags in sheet.rows.tags[:100] for tag in row_tags}
     for path in columns.survey.paths:
         is_label = label_name(path) in labels and _may_be_label(path)
         if is_label and path in tags and columns.get(path).is_free:
@@ -185,8 +196,7 @@ def _nested_predictions(sheet: Sheet, labels: Collection[str]) -> list[Column]:
     return [column for column in columns.paths if column.is_free]
 
 
-def _tags_by_label(cases: Sequence[GoldenRow], excluded: Collection[str]) -> dict[str, str]:
-    tags = dict.fromkeys(tag for case in cases for tag in case.get("tags", ()))
+def _tags_by_label(tags: Iterable[str], excluded: Collection[str]) -> dict[str, str]:
     return {
         label_name(tag): tag
         for tag in tags
@@ -199,15 +209,23 @@ def _is_prediction(
     sheet: Sheet,
     column: Column,
     tag: str,
-    matched: Sequence[tuple[Row, GoldenRow]],
+    cases_and_tags: Iterable[tuple[GoldenRow, Mapping[str, Any]]],
     pairs: LabelPairs,
 ) -> bool:
     """Whether a column that both files have is predicted, rather than copied. Warns if in doubt."""
     label = label_name(column.name)
     name = column.name.strip()
-    expected = [_comparable(case.get("tags", {}).get(tag)) for _, case in matched]
-    predicted = [_comparable(row.tags.get(name)) for row, _ in matched]
-    if max(map(len, expected + predicted)) > _MAX_LABEL_LENGTH or not any(predicted):
+    expected: Counter[str] = Counter()
+    predicted: Counter[str] = Counter()
+    are_equal = True
+    for case, tags in cases_and_tags:
+        truth, value = _comparable(case.get("tags", {}).get(tag)), _comparable(tags.get(name))
+        if max(len(truth), len(value)) > _MAX_LABEL_LENGTH:
+            return False
+        expected[truth] += 1
+        predicted[value] += 1
+        are_equal = are_equal and truth == value
+    if not any(predicted):
         return False
     if _PREDICTED.fullmatch(words_of(name)) or _EXPECTED.fullmatch(words_of(tag)):
         return True
@@ -217,7 +235,7 @@ def _is_prediction(
 
     table = sheet.table
     is_task = any(map(_TASK_WORD.fullmatch, words))
-    if expected == predicted:
+    if are_equal:
         text = f"{short_repr(name)} is the same as in the golden set on every case"
         if is_task:
             remedy = table.remedy("If it was only copied from there", {column.name: TAG})
@@ -226,9 +244,9 @@ def _is_prediction(
             remedy = table.remedy("If the system predicted it", {column.name: f"predicted_{label}"})
             pairs.warnings.append(table.warning(f"{text}, so it is kept as a tag.", remedy))
         return is_task
-    classes = set(expected)
-    has_few_classes = len(classes) <= max(len(expected) / 2, min(len(expected) - 1, 3))
-    has_same_classes = 2 * sum(value in classes for value in predicted) >= len(predicted)
+    rows = expected.total()
+    has_few_classes = len(expected) <= max(rows / 2, min(rows - 1, 3))
+    has_same_classes = 2 * sum(predicted[value] for value in expected) >= rows
     return is_task or (has_few_classes and has_same_classes)
 
 
@@ -239,16 +257,13 @@ def _marked(column: Column, label_field: str) -> str:
 
 
 def _find_sets(
-    pairs: LabelPairs,
-    golden_tags: Sequence[Mapping[str, Any]],
-    output_tags: Sequence[Mapping[str, Any]],
+    pairs: LabelPairs, tag_names: Mapping[str, str], rows: Iterable[Mapping[str, Any]]
 ) -> None:
-    for tag_names, rows in ((pairs.expected, golden_tags), (pairs.predicted, output_tags)):
+    """Add to the pairs' sets those labels whose tag has several values in some row."""
+    pairs.sets.update(label for label in tag_names if label.endswith("flags"))
+    for tags in rows if tag_names else ():
         for label, tag in tag_names.items():
-            values = (tags.get(tag, "") for tags in rows)
-            if label.endswith("flags") or any(
-                isinstance(value, list) or ";" in value for value in values
-            ):
+            if isinstance(value := tags.get(tag, ""), list) or ";" in value:
                 pairs.sets.add(label)
 
 

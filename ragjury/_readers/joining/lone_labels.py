@@ -1,6 +1,7 @@
 """Warning of a label that has only one of its halves, and finding the column for the other."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from ragjury._formatting import format_list
@@ -8,6 +9,7 @@ from ragjury._readers.columns.content import shares_classes
 from ragjury._readers.columns.names import words_of
 from ragjury._readers.columns.suggestions import free_columns
 from ragjury._readers.joining.labels import is_task_name
+from ragjury._readers.joining.result import Attempts
 from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.sheet import Sheet
 from ragjury._records.case import GoldenRow
@@ -17,15 +19,13 @@ _MAX_LABEL_WORDS = 4
 
 
 def lone_label_warnings(
-    cases: Sequence[GoldenRow],
-    outputs: Mapping[str, Mapping[str, Any]],
-    sheet: Sheet,
-    golden_sheets: Sequence[Sheet],
+    rows: Attempts, sheet: Sheet, golden_sheets: Sequence[Sheet]
 ) -> Iterator[ReadWarning]:
     """Warn of the labels that are not scored, where a column could be their other half."""
-    answered = [case for case in cases if case["id"] in outputs][:_SAMPLED_CASES]
-    expected = _values_by_label([case.get("expected", {}) for case in answered])
-    predicted = _values_by_label([outputs[case["id"]].get("predicted", {}) for case in answered])
+    firsts = (attempts[0] for _, attempts in islice(rows.by_case(), _SAMPLED_CASES))
+    sample = [(case.get("expected", {}), output.get("predicted", {})) for case, output in firsts]
+    expected = _values_by_label([labels for labels, _ in sample])
+    predicted = _values_by_label([labels for _, labels in sample])
     lone_expected = {
         label: values
         for label, values in expected.items()

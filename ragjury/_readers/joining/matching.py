@@ -1,9 +1,11 @@
 """Finding each output's golden case, and refusing a match that cannot be right."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+import hashlib
+from array import array
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from functools import cached_property
 from typing import Any, Literal
 
 from ragjury._formatting import format_list, pluralize, short_repr
@@ -12,17 +14,21 @@ from ragjury._readers.columns.column import Basis
 from ragjury._readers.columns.destination import IGNORE, TAG
 from ragjury._readers.columns.names import claim_of
 from ragjury._readers.joining import ids, repeats
+from ragjury._readers.joining.keys import count_distinct, numbered
 from ragjury._readers.joining.questions import OtherQuestions, other_questions
 from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._readers.sheet import Sheet
 from ragjury._readers.table import RowError
 from ragjury._records.case import CONVERSATION, GoldenRow, plain_question
 from ragjury._records.repeats import first_repeats
+from ragjury._spool import Spool
 
 Key = Literal["id", "question"]
 
 # A join must match this share of the smaller side. Either side may rightly be a part of the other.
 MIN_MATCHED_SHARE = 0.2
+# In place of a golden case's position, for an output that has none.
+NO_CASE = -1
 
 
 @dataclass(frozen=True)
@@ -30,21 +36,36 @@ class Golden:
     """The golden side of a join. A stored dataset has no sheets."""
 
     name: str
-    cases: list[GoldenRow]
+    cases: Sequence[GoldenRow]
     sheets: Sequence[Sheet] = ()
 
 
 @dataclass(frozen=True)
 class Matches:
-    """For each row of the outputs, its golden case or `None`, and what they were matched on."""
+    """For each row of the outputs, the position of its golden case, and what they match on."""
 
     key: Key
-    cases: list[GoldenRow | None]
+    positions: Sequence[int]
 
-    @property
+    @cached_property
+    def matched_rows(self) -> Sequence[int]:
+        """The positions of the outputs that have a golden case."""
+        return array("q", (row for row, case in enumerate(self.positions) if case != NO_CASE))
+
+    @cached_property
+    def matched_cases(self) -> Sequence[int]:
+        """The position of the golden case of each of those."""
+        return array("q", (case for case in self.positions if case != NO_CASE))
+
+    @cached_property
     def count(self) -> int:
         """How many golden cases have an output."""
-        return len({case["id"] for case in self.cases if case})
+        return count_distinct(self.matched_cases)
+
+    def stray_keys(self, sheet: Sheet) -> Iterable[str]:
+        """The distinct ids or questions of the outputs that have no golden case."""
+        rows = zip(sheet.rows.golden, self.positions, strict=True)
+        return dict.fromkeys(golden[self.key] for golden, case in rows if case == NO_CASE)
 
 
 def match_outputs(sheet: Sheet, golden: Golden) -> Matches:
@@ -72,8 +93,9 @@ def _has_inferred_ids(sheet: Sheet, golden: Golden) -> bool:
 
 
 def _by_id(sheet: Sheet, golden: Golden) -> Matches:
-    by_id = {case["id"]: case for case in golden.cases}
-    return Matches("id", [by_id.get(case_id) for case_id in ids.case_ids(sheet)])
+    row_ids = ids.case_ids(sheet)
+    by_id = {case["id"]: position for position, case in enumerate(golden.cases)}
+    return Matches("id", array("q", (by_id.get(case_id, NO_CASE) for case_id in row_ids)))
 
 
 def _by_question(sheet: Sheet, golden: Golden) -> Matches:
@@ -84,44 +106,67 @@ def _by_question(sheet: Sheet, golden: Golden) -> Matches:
     # With their histories, two turns that both ask "Why?" are different questions.
     has_histories = "history" in sheet.columns and any("history" in case for case in golden.cases)
     key = ids.derived_id if has_histories else ids.plain_question_of
-    questions = [key(row.golden) for row in sheet.rows]
-    expected = list(map(key, golden.cases))
-    if len(set(expected)) < len(expected):
-        questions, expected = _within_conversations(sheet, golden, questions, expected)
-    by_question = defaultdict(list)
-    for question, case in zip(expected, golden.cases, strict=True):
-        by_question[question].append(case)
-    asked = Counter(questions)
-    for question, count in asked.items():
-        cases = by_question[question]
-        if len(cases) > 1 and not (len(cases) == count and _are_repeats(cases)):
-            row = sheet.rows[questions.index(question)]
+    expected, asked = _numbered_alike(map(key, golden.cases), map(key, sheet.rows.golden))
+    if count_distinct(expected) < len(expected):
+        expected, asked = _within_conversations(sheet, golden, expected, asked)
+    # The golden cases' questions are numbered in their order, so each new number is the next one.
+    first_cases = array("q")
+    shared: dict[int, list[int]] = {}
+    for position, question in enumerate(expected):
+        if question == len(first_cases):
+            first_cases.append(position)
+        else:
+            shared.setdefault(question, [first_cases[question]]).append(position)
+    for question, count in Counter(each for each in asked if each in shared).items():
+        cases = [golden.cases[position] for position in shared[question]]
+        if not (len(cases) == count and _are_repeats(cases)):
+            row = sheet.rows[asked.index(question)]
             cause = f"{len(cases)} golden cases ask this question.{advice}"
             remedies = list(_other_keys(sheet, golden, ["id"]))
             raise sheet.table.fault(row.number, sheet.header_of("question"), cause, *remedies)
     if "repeat" in sheet.columns:
-        repeats.require_numbered(sheet, "question", questions)
-    turns = {question: cycle(by_question[question] or [None]) for question in asked}
-    return Matches("question", [next(turns[question]) for question in questions])
+        repeats.require_numbered(sheet, "question", asked)
+    turns = {question: iter(positions) for question, positions in shared.items()}
+
+    def case_of(question: int) -> int:
+        if question in turns:
+            return next(turns[question])
+        return first_cases[question] if question < len(first_cases) else NO_CASE
+
+    return Matches("question", array("q", map(case_of, asked)))
+
+
+def _numbered_alike(
+    first: Iterable[str], second: Iterable[str]
+) -> tuple[Sequence[int], Sequence[int]]:
+    """Number the texts of two sides, so that equal ones have the same number."""
+
+    def digest(text: str) -> bytes:
+        return hashlib.sha256(text.encode(errors="surrogatepass")).digest()[:15]
+
+    numbers: dict[Hashable, int] = {}
+    return numbered(map(digest, first), numbers), numbered(map(digest, second), numbers)
 
 
 def _within_conversations(
-    sheet: Sheet, golden: Golden, asked: list[str], expected: list[str]
-) -> tuple[list[str], list[str]]:
+    sheet: Sheet, golden: Golden, expected: Sequence[int], asked: Sequence[int]
+) -> tuple[Sequence[int], Sequence[int]]:
     """Tell apart the turns with the same words, if both sides name the same conversations."""
+    if not any(tags.get(CONVERSATION) for tags in sheet.rows.tags):
+        return expected, asked
     of_rows = [(row.tags.get(CONVERSATION), row.output.get("repeat")) for row in sheet.rows]
     of_cases = [(case.get("tags", {}).get(CONVERSATION), None) for case in golden.cases]
     names = {str(name) for name, _ in of_rows if name}
-    if not names or not names <= {str(name) for name, _ in of_cases}:
-        return asked, expected
+    if not names <= {str(name) for name, _ in of_cases}:
+        return expected, asked
 
-    def turns(questions: list[str], attempts: list[tuple[Any, Any]]) -> Iterator[str]:
-        said: Counter[tuple[str, Any, str]] = Counter()
+    def turns(questions: Sequence[int], attempts: list[tuple[Any, Any]]) -> Iterator[str]:
+        said: Counter[tuple[str, Any, int]] = Counter()
         for question, (name, repeat) in zip(questions, attempts, strict=True):
             said[str(name), repeat, question] += 1
             yield repr((name, question, name and said[str(name), repeat, question]))
 
-    return list(turns(asked, of_rows)), list(turns(expected, of_cases))
+    return _numbered_alike(turns(expected, of_cases), turns(asked, of_rows))
 
 
 def _are_repeats(cases: Sequence[GoldenRow]) -> bool:
@@ -131,19 +176,20 @@ def _are_repeats(cases: Sequence[GoldenRow]) -> bool:
 
 def require_enough(sheet: Sheet, golden: Golden, matches: Matches, *, only_answered: bool) -> None:
     """Refuse a join that matches nothing, or almost nothing without the user's consent."""
-    asked = {row.golden[matches.key] for row in sheet.rows}
-    possible = min(len(asked), len(golden.cases))
-    if matches.count and (only_answered or matches.count >= MIN_MATCHED_SHARE * possible):
+    if matches.count and (only_answered or matches.count >= MIN_MATCHED_SHARE * len(golden.cases)):
         return
     key = matches.key
-    matched_ids = {case["id"] for case in matches.cases if case}
-    strays = dict.fromkeys(
-        row.golden[key] for row, case in zip(sheet.rows, matches.cases, strict=True) if not case
+    asked = len({row[key] for row in sheet.rows.golden})
+    if matches.count and matches.count >= MIN_MATCHED_SHARE * asked:
+        return
+    matched = set(matches.matched_cases)
+    strays = matches.stray_keys(sheet)
+    others = (
+        case[key] for place, case in enumerate(golden.cases) if key in case and place not in matched
     )
-    others = [case[key] for case in golden.cases if key in case and case["id"] not in matched_ids]
     if matches.count:
         verb = "is" if matches.count == 1 else "are"
-        total = pluralize(len(asked), key)
+        total = pluralize(asked, key)
         text = f"Only {matches.count:,} of the {total} in {sheet.name} {verb}"
         advice = "If the two really share so little, --only-answered scores just those cases."
     else:
@@ -158,13 +204,13 @@ def require_enough(sheet: Sheet, golden: Golden, matches: Matches, *, only_answe
 
 def check_questions(sheet: Sheet, golden: Golden, matches: Matches) -> OtherQuestions:
     """Find the ids under which the two sides ask different things. Refuse them if most do."""
+    if "question" not in sheet.columns:
+        return OtherQuestions([], 0)
     # A case counts once, however many repeats it has.
-    pairs = {
-        case["id"]: (case, row.golden)
-        for case, row in zip(matches.cases, sheet.rows, strict=True)
-        if case
-    }
-    others = other_questions(pairs.values(), golden.cases, is_freely_worded=sheet.asks_in_messages)
+    last_rows = dict(zip(matches.matched_cases, matches.matched_rows, strict=True))
+    pairs = ((golden.cases[case], sheet.rows.golden[row]) for case, row in last_rows.items())
+    others = other_questions(pairs, golden.cases, is_freely_worded=sheet.asks_in_messages)
+    del last_rows
     on_questions = list(_on_questions_instead(sheet, golden, matches)) if others.pairs else []
     is_in_doubt = not on_questions and any(map(may_be_no_question, [sheet, *golden.sheets]))
     if others.are_other_cases and not is_in_doubt:
@@ -186,8 +232,8 @@ def may_be_no_question(sheet: Sheet) -> bool:
 
 
 def _on_questions_instead(sheet: Sheet, golden: Golden, matches: Matches) -> Iterator[Remedy]:
-    questions = [row.golden.get("question") for row in sheet.rows]
-    known = [case.get("question") for case in golden.cases]
+    questions = (row.get("question") for row in sheet.rows.golden)
+    known = (case.get("question") for case in golden.cases)
     if matches.key == "id" and _can_join(_plain(questions), _plain(known)):
         yield sheet.table.remedy("To join on the questions", {sheet.header_of("id"): IGNORE})
 
@@ -224,7 +270,7 @@ def _tag_values(sheet: Sheet) -> Iterator[tuple[str, list[str | None]]]:
     """Each column that is a tag, with its value in every row."""
     for column in sheet.mapping:
         if column.is_free:
-            tags = (row.tags.get(column.name.strip()) for row in sheet.rows)
+            tags = (tags.get(column.name.strip()) for tags in sheet.rows.tags)
             yield column.name, [_as_id(sheet, tag) for tag in tags]
 
 
@@ -234,11 +280,16 @@ def _as_id(sheet: Sheet, tag: object) -> str | None:
     return Cells(sheet.table).id(tag) if tag.endswith(".0") and len(tag) < 30 else tag
 
 
-def _plain(questions: Iterable[str | None]) -> list[str | None]:
-    return [question and plain_question(question) for question in questions]
+def _plain(questions: Iterable[str | None]) -> Sequence[str | None]:
+    return Spool(question and plain_question(question) for question in questions)
 
 
 def _can_join(first: Sequence[str | None], second: Sequence[str | None]) -> bool:
     """Whether both sides have a value of its own in each row, and share at least half."""
-    are_keys = all(None not in side and len(set(side)) == len(side) for side in (first, second))
-    return are_keys and 2 * len(set(first) & set(second)) >= min(len(first), len(second))
+    if None in first or None in second:
+        return False
+    # The values may be long, and this only suggests a remedy, so their hashes will do.
+    sides = [array("q", map(hash, side)) for side in (first, second)]
+    are_keys = all(count_distinct(side) == len(side) for side in sides)
+    shared = len(first) + len(second) - count_distinct(sides[0] + sides[1])
+    return are_keys and 2 * shared >= min(len(first), len(second))

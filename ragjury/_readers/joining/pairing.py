@@ -1,6 +1,6 @@
 """Pairing a file's outputs with the golden columns beside them, or with a golden set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ragjury._errors import InputError
@@ -8,12 +8,14 @@ from ragjury._formatting import format_list, pluralize
 from ragjury._readers.columns.destination import is_field
 from ragjury._readers.joining import checks, labels, matching, repeats
 from ragjury._readers.joining.ids import case_ids, golden_rows, plain_question_of
+from ragjury._readers.joining.keys import groups
 from ragjury._readers.joining.lone_labels import likely_predictions, lone_label_warnings
-from ragjury._readers.joining.result import NO_OUTPUT, Pairing
+from ragjury._readers.joining.result import NO_OUTPUT, Attempts, Pairing
 from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.rows import Row
 from ragjury._readers.sheet import Sheet, is_result
-from ragjury._records.case import GoldenRow, OutputRow, is_golden
+from ragjury._records.case import GoldenRow, OutputRow, fields_of, is_golden
+from ragjury._spool import Picked, Spool
 
 # The tag that keeps an output's own question, where the golden set words it otherwise.
 _ASKED_TAG = "output_question"
@@ -24,19 +26,18 @@ def split(sheet: Sheet) -> Pairing:
     sheet.complete()
     label_pairs = labels.pair_within(sheet)
     if not label_pairs.predicted:
-        _require_outputs(sheet, [row.golden for row in sheet.rows])
+        _require_outputs(sheet, sheet.rows.golden)
     ids = case_ids(sheet)
-    for row in sheet.rows:
-        if expected := label_pairs.with_expected(row.golden | {"tags": row.tags}).get("expected"):
-            row.golden["expected"] = expected
-        row.output = sheet.table.spooled(_output_row(row, sheet, label_pairs))
+    outputs = Spool(_output_row(row, sheet, label_pairs) for row in sheet.rows)
+    sheet.rows = replace(sheet.rows, outputs=outputs)
+    if label_pairs.expected:
+        labelled = Spool(_with_labels(row, label_pairs) for row in sheet.rows)
+        sheet.rows = replace(sheet.rows, golden=labelled)
     repeats.share_expectations(sheet)
-    outputs = (row.output for row in sheet.rows)
-    pairing = repeats.gather(zip(golden_rows(sheet, ids), outputs, strict=True))
-    golden = pairing.golden
-    missing = checks.missing_fields(golden, [sheet])
+    pairing = repeats.gather(Attempts(golden_rows(sheet, ids), sheet.rows.outputs))
+    missing = checks.missing_fields(fields_of(pairing.golden), [sheet])
     warnings = checks.sheet_warnings(sheet, missing)
-    warnings += lone_label_warnings(golden, pairing.outputs, sheet, [sheet])
+    warnings += lone_label_warnings(pairing.rows, sheet, [sheet])
     warnings += _without_texts(sheet, missing, label_pairs, warnings)
     notes = checks.sheet_notes(sheet)
     notes += [] if sheet.asks_in_messages else repeats.rewording_notes(pairing)
@@ -55,7 +56,7 @@ def split(sheet: Sheet) -> Pairing:
 
 def join(
     sheet: Sheet,
-    golden_cases: list[GoldenRow],
+    golden_cases: Sequence[GoldenRow],
     golden_name: str,
     *,
     only_answered: bool,
@@ -68,65 +69,110 @@ def join(
     sheet.complete(golden_cases)
     golden = matching.Golden(golden_name, golden_cases, golden_sheets)
     # The outputs may be plain labels, which only the golden set shows to be predictions.
-    if not any(row.tags for row in sheet.rows) or not sheet.columns & {"id", "question"}:
+    if not sheet.columns & {"id", "question"} or not (has_outputs(sheet) or any(sheet.rows.tags)):
         _require_outputs(sheet, golden_cases)
     _refuse_ratings(sheet)
     matches = matching.match_outputs(sheet, golden)
     matching.require_enough(sheet, golden, matches, only_answered=only_answered)
     other_questions = matching.check_questions(sheet, golden, matches)
-    matched = [(row, case) for row, case in zip(sheet.rows, matches.cases, strict=True) if case]
-    label_pairs = labels.pair_across(sheet, matched, golden_sheets)
+    label_pairs = labels.pair_across(
+        sheet,
+        sheet.rows.at(matches.matched_rows),
+        Picked(golden_cases, matches.matched_cases),
+        golden_sheets,
+    )
     if not label_pairs.predicted:
         _require_outputs(sheet, golden_cases)
 
-    if "repeat" not in sheet.columns:
-        matched_rows = replace(sheet, rows=[row for row, _ in matched])
-        repeats.number_in_order(matched_rows, [case["id"] for _, case in matched])
-    # A golden column such as `prompt` gives way to outputs that have a question by its own name.
-    replaces = any(
-        map(matching.may_be_no_question, golden_sheets)
-    ) and not matching.may_be_no_question(sheet)
-    answered = repeats.gather(
-        (
-            label_pairs.with_expected(_with_question(case, row, replaces)),
-            sheet.table.spooled(_joined_output(row, case, sheet, label_pairs)),
-        )
-        for row, case in matched
-    )
-    outputs = answered.outputs
-    answered_by_id = {case["id"]: case for case in answered.golden}
-    cases = [
-        answered_by_id.get(case["id"]) or label_pairs.with_expected(case) for case in golden_cases
-    ]
-    _mark_overridden(sheet, golden_cases)
-    notes = [note for each in golden_sheets for note in checks.sheet_notes(each)]
+    pairing, unanswered = _paired(sheet, golden, matches, label_pairs, only_answered=only_answered)
+    golden_fields = fields_of(golden_cases)
+    _mark_overridden(sheet, golden_fields)
+    notes = pairing.notes
+    notes += [note for each in golden_sheets for note in checks.sheet_notes(each)]
     notes += checks.sheet_notes(sheet, gives_ids=False)
-    as_given = None if cases == golden_cases else golden_cases
-    pairing = replace(answered, golden=cases, notes=notes, golden_as_given=as_given)
-
-    key = matches.key
-    if strays := [row for row, case in zip(sheet.rows, matches.cases, strict=True) if not case]:
-        pairing.strays = len(strays)
+    pairing.strays = len(sheet.rows) - len(matches.matched_rows)
+    if pairing.strays:
         notes.append(
-            f"Left out {pluralize(len(strays), 'output')} with no golden case: "
-            f"{format_list(dict.fromkeys(row.golden[key] for row in strays))}."
+            f"Left out {pluralize(pairing.strays, 'output')} with no golden case: "
+            f"{format_list(matches.stray_keys(sheet))}."
         )
     if other_questions.pairs:
         changed_ids = format_list(case["id"] for case, _ in other_questions.pairs)
         notes.append(f"The two files ask different questions under these ids: {changed_ids}.")
-    if unanswered := [case for case in cases if case["id"] not in outputs]:
-        pairing.unanswered = len(unanswered)
+    pairing.unanswered = len(unanswered)
+    if unanswered:
         treatment = "Left out" if only_answered else "Counted as failed:"
         count = pluralize(len(unanswered), "golden case")
-        names = format_list(case.get(key, case["id"]) for case in unanswered)
+        names = format_list(case.get(matches.key, case["id"]) for case in unanswered)
         notes.append(f"{treatment} {count} with no output: {names}.")
-        if not only_answered:
-            outputs |= {case["id"]: {"error": NO_OUTPUT} for case in unanswered}
+    if pairing.golden_as_given:
+        golden_fields = fields_of(pairing.golden)
     pairing.warnings = [
-        *lone_label_warnings(cases, outputs, sheet, golden_sheets),
-        *_join_warnings(sheet, golden_sheets, cases, label_pairs),
+        *lone_label_warnings(pairing.rows, sheet, golden_sheets),
+        *_join_warnings(sheet, golden_sheets, golden_fields, label_pairs),
     ]
     return checks.checked(pairing)
+
+
+def _paired(
+    sheet: Sheet,
+    golden: matching.Golden,
+    matches: matching.Matches,
+    label_pairs: labels.LabelPairs,
+    *,
+    only_answered: bool,
+) -> tuple[Pairing, Sequence[GoldenRow]]:
+    """The pairing of matched outputs, with no notes yet, and the golden cases that have none."""
+    # A golden column such as `prompt` gives way to outputs that have a question by its own name.
+    replaces = any(
+        map(matching.may_be_no_question, golden.sheets)
+    ) and not matching.may_be_no_question(sheet)
+    asked: Spool[GoldenRow] = Spool()
+    outputs: Spool[OutputRow] = Spool()
+    unanswered: Spool[GoldenRow] = Spool()
+    # With one attempt at each case, as in most runs, those are the cases.
+    is_one_each = matches.count == len(matches.matched_rows) and (
+        matches.count == len(golden.cases) or not only_answered
+    )
+    cases = asked if is_one_each else Spool()
+    is_as_given = True
+    for case, rows in _rows_by_case(sheet, golden, matches):
+        attempts = [label_pairs.with_expected(_with_question(case, row, replaces)) for row in rows]
+        first = attempts[0] if rows else label_pairs.with_expected(case)
+        is_as_given = is_as_given and (first is case or first == case)
+        if not is_one_each:
+            cases.append(first)
+        for attempt, row in zip(attempts, rows, strict=True):
+            asked.append(attempt)
+            outputs.append(_joined_output(row, case, sheet, label_pairs))
+        if not rows:
+            unanswered.append(first)
+        if not rows and not only_answered:
+            asked.append(first)
+            outputs.append({"error": NO_OUTPUT})
+    as_given = None if is_as_given else golden.cases
+    return Pairing(cases, Attempts(asked, outputs), golden_as_given=as_given), unanswered
+
+
+def _rows_by_case(
+    sheet: Sheet, golden: matching.Golden, matches: matching.Matches
+) -> Iterator[tuple[GoldenRow, list[Row]]]:
+    """Each golden case, with its outputs in the order of their repeats."""
+    # If some case has several outputs and the file does not number them, their order does.
+    numbers_rows = "repeat" not in sheet.columns and matches.count < len(matches.matched_rows)
+    answered = (group for group in groups(matches.positions) if group[0] != matching.NO_CASE)
+    next_case, positions = next(answered)
+    for position, case in enumerate(golden.cases):
+        if position != next_case:
+            yield case, []
+            continue
+        rows = [sheet.rows[each] for each in positions]
+        if numbers_rows:
+            rows = [replace(row, output={**row.output, "repeat": n}) for n, row in enumerate(rows)]
+        elif rows[1:]:
+            rows.sort(key=lambda row: row.output["repeat"])
+        yield case, rows
+        next_case, positions = next(answered, (matching.NO_CASE, []))
 
 
 def has_outputs(sheet: Sheet) -> bool:
@@ -167,12 +213,18 @@ def _with_question(case: GoldenRow, row: Row, replaces: bool) -> GoldenRow:
     return case | asked if replaces else asked | case
 
 
+def _with_labels(row: Row, label_pairs: labels.LabelPairs) -> GoldenRow:
+    """A row's golden fields, with the expected labels that its tags give."""
+    expected = label_pairs.with_expected(row.golden | {"tags": row.tags}).get("expected")
+    return row.golden | {"expected": expected} if expected else row.golden
+
+
 def _output_row(row: Row, sheet: Sheet, label_pairs: labels.LabelPairs) -> OutputRow:
     """A row's outputs. Where the file has the column, an empty answer or retrieval is a result."""
     output: OutputRow = {"answer": ""} if "answer" in sheet.columns else {}
     if not row.output.get("contexts") and not row.output.get("context_ids"):
         output |= {name: [] for name in ("contexts", "context_ids") if name in sheet.columns}
-    output.update(row.output.items())
+    output.update(row.output)
     if predictions := label_pairs.predictions(row):
         output["predicted"] = predictions | output.get("predicted", {})
     return output
@@ -186,7 +238,8 @@ def _joined_output(
     tags = row.tags | output.get("tags", {})
     # The steps show what was asked in a conversation.
     both_ask = "question" in case and "question" in row.golden and not sheet.asks_in_messages
-    if both_ask and plain_question_of(case) != plain_question_of(row.golden):
+    is_respelt = both_ask and case["question"] != row.golden["question"]
+    if is_respelt and plain_question_of(case) != plain_question_of(row.golden):
         tags[_ASKED_TAG] = row.golden["question"]
     if tags:
         output["tags"] = tags
@@ -195,9 +248,8 @@ def _joined_output(
     return output
 
 
-def _mark_overridden(sheet: Sheet, golden: list[GoldenRow]) -> None:
+def _mark_overridden(sheet: Sheet, golden_fields: set[str]) -> None:
     """Mark the golden columns of a sheet of outputs, which the separate golden set overrides."""
-    golden_fields = {name for case in golden for name in case}
     used = {"id", "question"} | ({"reference_contexts"} - golden_fields)
     if "question" not in golden_fields:
         used.add("history")
@@ -210,10 +262,12 @@ def _mark_overridden(sheet: Sheet, golden: list[GoldenRow]) -> None:
 def _join_warnings(
     sheet: Sheet,
     golden_sheets: Sequence[Sheet],
-    cases: list[GoldenRow],
+    golden_fields: set[str],
     label_pairs: labels.LabelPairs,
 ) -> list[ReadWarning]:
-    from_golden = set(checks.missing_fields(cases, golden_sheets)) & set(checks.MAIN_GOLDEN_FIELDS)
+    from_golden = set(checks.MAIN_GOLDEN_FIELDS).intersection(
+        checks.missing_fields(golden_fields, golden_sheets)
+    )
     from_outputs = {*checks.MAIN_OUTPUT_FIELDS, *(from_golden & {"question"})} - sheet.columns
     warnings = [
         warning for each in golden_sheets for warning in checks.sheet_warnings(each, from_golden)

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 
 from ragjury._formatting import short_repr
 from ragjury._records.case import GoldenRow
+from ragjury._spool import Spool
 
 # Two texts that are this alike, and have the same numbers, differ by a typing mistake or so.
 _MIN_LIKENESS = 0.9
@@ -22,7 +23,7 @@ class OtherQuestions:
         compared: How many pairs had a question on both sides.
     """
 
-    pairs: list[tuple[GoldenRow, GoldenRow]]
+    pairs: Sequence[tuple[GoldenRow, GoldenRow]]
     compared: int
 
     @property
@@ -49,21 +50,27 @@ def other_questions(
 
     One that `is_freely_worded`, as by a simulated user, differs only if it is another case's.
     """
-    compared = [(known, new) for known, new in pairs if "question" in known and "question" in new]
-    differing = [(known, new) for known, new in compared if known["question"] != new["question"]]
-    known_questions = (
-        {_words(case.get("question", "")) for case in known_cases} if differing else ()
-    )
-    others = []
-    for known, new in differing:
+    compared = 0
+    # The hashes of the known questions' words, once they are needed.
+    known_questions: set[int] | None = None
+    others: Spool[tuple[GoldenRow, GoldenRow]] = Spool()
+    for known, new in pairs:
+        if "question" not in known or "question" not in new:
+            continue
+        compared += 1
+        if known["question"] == new["question"]:
+            continue
         asked = _words(new["question"])
         # A ticket's search query is kept as its tag `query`.
         wordings = [_words(known["question"]), _words(str(known.get("tags", {}).get("query", "")))]
         if asked in wordings:
             continue
-        if asked in known_questions or not (is_freely_worded or _is_reworded(wordings[0], asked)):
+        if known_questions is None:
+            known_questions = {hash(_words(case.get("question", ""))) for case in known_cases}
+        is_anothers = hash(asked) in known_questions
+        if is_anothers or not (is_freely_worded or _is_reworded(wordings[0], asked)):
             others.append((known, new))
-    return OtherQuestions(others, len(compared))
+    return OtherQuestions(others, compared)
 
 
 def _words(text: str) -> str:

@@ -1,19 +1,23 @@
 """The rows of a file that are attempts at one case: telling them apart, and what they share."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from array import array
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.agent_cells import repeat_in
 from ragjury._readers.columns.agents import holds_repeats
 from ragjury._readers.columns.destination import IGNORE
-from ragjury._readers.joining.result import Pairing
+from ragjury._readers.joining.keys import groups, numbered
+from ragjury._readers.joining.result import Attempts, Pairing
 from ragjury._readers.remedies import Remedy
-from ragjury._readers.rows import Row
+from ragjury._readers.rows import Row, Rows
 from ragjury._readers.sheet import Sheet
 from ragjury._records.case import CONVERSATION, WORDING_FIELDS, GoldenRow
-from ragjury._records.repeats import first_repeats
+from ragjury._spool import Picked, Spool
 
 
 def require_numbered(
@@ -22,26 +26,36 @@ def require_numbered(
     """Refuse rows with the same key, their id or their question, unless each has its own repeat."""
     if len(set(keys)) == len(keys):
         return
-    first_rows: dict[Hashable, Row] = {}
-    numbered_rows: dict[tuple[Hashable, int], Row] = {}
-    for row, key in zip(sheet.rows, keys, strict=True):
-        first = first_rows.setdefault(key, row)
-        name = short_repr(row.golden[field])
-        if first is not row and "repeat" not in sheet.columns:
-            cause = f"{name} is also in row {first.number}. {_advice_on_numbering(sheet)}"
-            ways = [*_numbering_columns(sheet, keys), *remedies]
-            raise sheet.table.fault(row.number, sheet.header_of(field), cause, *ways)
-        header = sheet.header_of("repeat")
-        for one, other in ((first, row), (row, first)):
-            if one is not other and "repeat" not in one.output:
-                cause = (
-                    f"it is empty, but {name} is also in row {other.number}. Number each repeat."
-                )
-                raise sheet.table.fault(one.number, header, cause)
-        number = row.output.get("repeat", 0)
-        if (twin := numbered_rows.setdefault((key, number), row)) is not row:
-            cause = f"repeat {number} of {name} is also in row {twin.number}."
-            raise sheet.table.fault(row.number, header, cause, *_numbering_columns(sheet, keys))
+    header = sheet.header_of("repeat")
+    repeats = [output.get("repeat") for output in sheet.rows.outputs]
+    clashes = (_first_clash(rows, repeats) for _, rows in groups(numbered(keys)))
+    if (clash := min(filter(None, clashes), default=None)) is None:
+        return
+    position, earlier_position = clash
+    row, earlier = sheet.rows[position], sheet.rows[earlier_position]
+    name = short_repr(row.golden[field])
+    if "repeat" not in sheet.columns:
+        cause = f"{name} is also in row {earlier.number}. {_advice_on_numbering(sheet)}"
+        ways = [*_numbering_columns(sheet, keys), *remedies]
+        raise sheet.table.fault(row.number, sheet.header_of(field), cause, *ways)
+    for one, other in ((earlier, row), (row, earlier)):
+        if "repeat" not in one.output:
+            cause = f"it is empty, but {name} is also in row {other.number}. Number each repeat."
+            raise sheet.table.fault(one.number, header, cause)
+    cause = f"repeat {row.output['repeat']} of {name} is also in row {earlier.number}."
+    raise sheet.table.fault(row.number, header, cause, *_numbering_columns(sheet, keys))
+
+
+def _first_clash(positions: list[int], repeats: Sequence[int | None]) -> tuple[int, int] | None:
+    """The first of a key's rows that no repeat tells from an earlier one, and that earlier one."""
+    first, *later = positions
+    seen = {repeats[first]: first}
+    for position in later:
+        if repeats[first] is None or repeats[position] is None:
+            return position, first
+        if (twin := seen.setdefault(repeats[position], position)) != position:
+            return position, twin
+    return None
 
 
 def _advice_on_numbering(sheet: Sheet) -> str:
@@ -60,22 +74,12 @@ def _numbering_columns(sheet: Sheet, keys: Sequence[Hashable]) -> Iterator[Remed
     survey = sheet.mapping.survey
     for column in sheet.mapping:
         if column.is_free and holds_repeats(survey, column.name):
-            numbers = [row.tags.get(column.name.strip()) for row in sheet.rows]
+            numbers = [tags.get(column.name.strip()) for tags in sheet.rows.tags]
             is_shared = len(set(map(str, numbers))) < len(numbers) or len(set(keys)) == 1
             are_distinct = len(set(zip(keys, map(str, numbers), strict=True))) == len(keys)
             if is_shared and are_distinct and None not in numbers:
                 condition = f"If {short_repr(column.name)} numbers the repeats"
                 yield sheet.table.remedy(condition, {column.name: "repeat"})
-
-
-def number_in_order(sheet: Sheet, keys: Sequence[Hashable]) -> None:
-    """Number the rows that have each key, from 0, if any key has several."""
-    if len(set(keys)) == len(keys):
-        return
-    seen: Counter[Hashable] = Counter()
-    for row, key in zip(sheet.rows, keys, strict=True):
-        row.output = sheet.table.spooled({**row.output, "repeat": seen[key]})
-        seen[key] += 1
 
 
 def share_expectations(sheet: Sheet) -> None:
@@ -85,24 +89,36 @@ def share_expectations(sheet: Sheet) -> None:
     """
     if not {"id", "repeat"} <= sheet.columns:
         return
-    rows_by_id = defaultdict(list)
-    for row in sheet.rows:
-        rows_by_id[row.golden.get("id")].append(row)
+    cases = numbered(golden.get("id") for golden in sheet.rows.golden)
+    # For each case, the fields of its rows together, or None if it has only one row.
+    shared_by_case: Spool[GoldenRow | None] = Spool()
     varying_tags = set()
-    for first, *later in (rows for rows in rows_by_id.values() if rows[1:]):
-        shared = _shared_fields(sheet, [first, *later])
-        for row in (first, *later):
-            is_worded = "question" in row.golden
-            wording = {name: row.golden[name] for name in WORDING_FIELDS if name in row.golden}
-            others = {name: shared[name] for name in shared if name not in WORDING_FIELDS}
-            row.golden = others | wording if is_worded else dict(shared)
+    for _, positions in groups(cases):
+        if len(positions) == 1:
+            shared_by_case.append(None)
+            continue
+        first, *later = (sheet.rows[position] for position in positions)
+        shared_by_case.append(_shared_fields(sheet, [first, *later]))
+        for row in later:
             names = first.tags.keys() | row.tags.keys()
             varying_tags |= {name for name in names if first.tags.get(name) != row.tags.get(name)}
-    for row in sheet.rows if varying_tags else ():
-        tags = {name: tag for name, tag in row.tags.items() if name in varying_tags}
-        tags |= row.output.get("tags", {})
-        row.output = sheet.table.spooled({**row.output, "tags": tags})
-        row.tags = {name: tag for name, tag in row.tags.items() if name not in varying_tags}
+    if len(shared_by_case) < len(sheet.rows):
+        rows = zip(sheet.rows, Picked(shared_by_case, cases), strict=True)
+        sheet.rows = Rows.of(_as_repeat(row, shared, varying_tags) for row, shared in rows)
+
+
+def _as_repeat(row: Row, shared: GoldenRow | None, varying_tags: set[str]) -> Row:
+    """A row with its case's fields but its own wording, and the varying tags in its output."""
+    golden, output, tags = row.golden, row.output, row.tags
+    if shared is not None:
+        wording = {name: golden[name] for name in WORDING_FIELDS if name in golden}
+        others = {name: shared[name] for name in shared if name not in WORDING_FIELDS}
+        golden = others | wording if "question" in golden else dict(shared)
+    if varying_tags:
+        moved = {name: tag for name, tag in tags.items() if name in varying_tags}
+        output = {**output, "tags": moved | output.get("tags", {})}
+        tags = {name: tag for name, tag in tags.items() if name not in varying_tags}
+    return Row(row.number, golden, output, tags)
 
 
 def _shared_fields(sheet: Sheet, rows: Sequence[Row]) -> GoldenRow:
@@ -138,25 +154,25 @@ def _expectations(golden: GoldenRow) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
-def gather(attempts: Iterable[tuple[GoldenRow, Mapping[str, Any]]]) -> Pairing:
+def gather(attempts: Attempts) -> Pairing:
     """The pairing of some rows, in which each id is one case whose repeats are in their order."""
-    rows_by_id = defaultdict(list)
-    for golden, output in attempts:
-        rows_by_id[golden["id"]].append((golden, output))
-    pairing = Pairing([], {}, [])
-    for case_id, rows in rows_by_id.items():
-        if rows[1:]:
-            rows.sort(key=lambda pair: pair[1]["repeat"])
-            pairing.repeats[case_id] = rows[1:]
-        pairing.golden.append(rows[0][0])
-        pairing.outputs[case_id] = rows[0][1]
-    return pairing
+    cases = numbered(golden["id"] for golden in attempts.golden)
+    if not cases or cases[-1] == len(cases) - 1:  # No id occurs twice.
+        return Pairing(attempts.golden, attempts)
+    order, firsts = array("q"), array("q")
+    for _, positions in groups(cases):
+        if positions[1:]:
+            positions.sort(key=lambda position: attempts.outputs[position]["repeat"])
+        order.extend(positions)
+        firsts.append(positions[0])
+    rows = Attempts(Picked(attempts.golden, order), Picked(attempts.outputs, order))
+    return Pairing(Picked(attempts.golden, firsts), rows)
 
 
 def repeat_notes(pairing: Pairing) -> list[str]:
     """How many cases and conversations the rows are, if they are fewer."""
     rows = pairing.rows
-    firsts = first_repeats(rows)
+    firsts = rows.first_repeats
     if not firsts:
         return _conversation_notes(rows)
     cases = len(rows) - len(firsts)
@@ -164,11 +180,11 @@ def repeat_notes(pairing: Pairing) -> list[str]:
     fewest = min(counts) if len(counts) == cases else 1
     each = f"{fewest} to {max(counts)}" if fewest < max(counts) else str(fewest)
     notes = [f"{pluralize(len(rows), 'row')}: {pluralize(cases, 'case')}, {each} repeats each."]
-    if len(firsts) > sum(map(len, pairing.repeats.values())):
+    if cases < sum(1 for _ in groupby(rows.golden, itemgetter("id"))):
         notes[0] += " Rows with the same question and golden fields are repeats of one case."
     models: set[str] = set()
     for positions in firsts.items():
-        of_pair = {rows[position][1].get("model", "") for position in positions} - {""}
+        of_pair = {rows.outputs[position].get("model", "") for position in positions} - {""}
         models |= of_pair if len(of_pair) > 1 else set()
     if models:
         notes.append(
@@ -178,17 +194,18 @@ def repeat_notes(pairing: Pairing) -> list[str]:
     return notes + _conversation_notes(rows)
 
 
-def _conversation_notes(rows: Sequence[tuple[GoldenRow, Mapping[str, Any]]]) -> list[str]:
-    turns = {
-        (str(name), golden["id"])
-        for golden, _ in rows
-        if (name := golden.get("tags", {}).get(CONVERSATION))
-    }
-    conversations = len({name for name, _ in turns})
-    if conversations == len(turns):
+def _conversation_notes(rows: Attempts) -> list[str]:
+    names = set()
+    turns = 0
+    for _, attempts in groupby(rows.golden, itemgetter("id")):
+        if of_case := {str(name) for case in attempts if (name := _conversation_of(case))}:
+            names |= of_case
+            turns += len(of_case)
+    conversations = len(names)
+    if conversations == turns:
         return []
     note = (
-        f"{pluralize(len(turns), 'turn')} in {pluralize(conversations, 'conversation')}. "
+        f"{pluralize(turns, 'turn')} in {pluralize(conversations, 'conversation')}. "
         "A conversation counts as one case in the intervals."
     )
     if _are_out_of_order(rows):
@@ -196,7 +213,11 @@ def _conversation_notes(rows: Sequence[tuple[GoldenRow, Mapping[str, Any]]]) -> 
     return [note]
 
 
-def _are_out_of_order(rows: Sequence[tuple[GoldenRow, Mapping[str, Any]]]) -> bool:
+def _conversation_of(case: GoldenRow) -> object:
+    return case["tags"].get(CONVERSATION) if "tags" in case else None
+
+
+def _are_out_of_order(rows: Attempts) -> bool:
     latest: dict[tuple[str, Any], int] = {}
     for golden, output in rows:
         tags = golden.get("tags", {})
@@ -210,11 +231,12 @@ def _are_out_of_order(rows: Sequence[tuple[GoldenRow, Mapping[str, Any]]]) -> bo
 
 def reworded_ids(pairing: Pairing) -> list[str]:
     """The ids of the cases whose repeats do not all ask the same question."""
+    if pairing.rows.golden is pairing.golden:
+        return []
     return [
-        case["id"]
-        for case in pairing.golden
-        if case["id"] in pairing.repeats
-        if len({golden.get("question") for golden, _ in pairing.rows_of(case)}) > 1
+        case_id
+        for case_id, attempts in groupby(pairing.rows.golden, itemgetter("id"))
+        if len({golden.get("question") for golden in attempts}) > 1
     ]
 
 

@@ -18,6 +18,7 @@ from ragjury._readers.columns.destination import IGNORE
 from ragjury._readers.literals import structure_in
 from ragjury._readers.ratings import names
 from ragjury._readers.table import Table, is_blank
+from ragjury._spool import Spool
 
 Record = Mapping[str, Any]
 
@@ -45,7 +46,9 @@ def flattened(table: Table) -> tuple[Table, dict[str, str]] | None:
     first_rows: dict[str, int] = {}
     for number, row in flat.rows:
         first_rows.setdefault(str(row.get("id")), number)
-    flat.rows.sort(key=lambda item: (first_rows[str(item[1].get("id"))], _time_of(item[1])))
+    flat.rows = Spool(
+        sorted(flat.rows, key=lambda item: (first_rows[str(item[1].get("id"))], _time_of(item[1])))
+    )
 
     flat.format_fields |= {name: IGNORE for name in _BOOKKEEPING if name not in controls}
     flat.format_fields |= {name: _OWN_COLUMNS[name] for name in ("id", "annotator", "lead_time")}
@@ -79,7 +82,7 @@ def _is_list_of_tasks(table: Table) -> bool:
 
 def _from_tasks(table: Table) -> tuple[Table, dict[str, set[str]]]:
     """The rows of the JSON export, and for each control the kinds of its results."""
-    flat = replace(table, rows=[], format_fields={"kind": "kind"})
+    flat = replace(table, rows=Spool(), format_fields={"kind": "kind"})
     controls: dict[str, set[str]] = {}
     left_out: Counter[str] = Counter()
     for number, task in table.rows:
@@ -128,7 +131,7 @@ def _from_tasks(table: Table) -> tuple[Table, dict[str, set[str]]]:
 
 def _from_annotations(table: Table) -> tuple[Table, dict[str, set[str]]]:
     """The rows of JSON-MIN or CSV. A column of bare values may be a control or the task's data."""
-    flat = replace(table, rows=[], format_fields={})
+    flat = replace(table, rows=Spool(), format_fields={})
     controls: dict[str, set[str]] = {}
     data_columns = set()
     unannotated = 0
@@ -212,7 +215,6 @@ def _in_words(value: Any) -> str:
 
 def _settle_type(table: Table, name: str, kinds: set[str]) -> str | None:
     """Give all of a control's cells one form, and return the type of criterion that it needs."""
-    rows: list[Any] = [row for _, row in table.rows if not is_blank(row.get(name))]
     if "other" in kinds:
         table.notes.append(
             f"The results of {format_list([name])} mark regions or are of another kind than a "
@@ -222,8 +224,11 @@ def _settle_type(table: Table, name: str, kinds: set[str]) -> str | None:
         return "comment"
     if "choices" not in kinds:
         return None
+    numbered_rows = [(number, dict(row)) for number, row in table.rows]
+    rows = [row for _, row in numbered_rows if not is_blank(row.get(name))]
     choices = [row[name] if isinstance(row[name], list) else [row[name]] for row in rows]
     is_multiple = any(len(chosen) > 1 for chosen in choices)
     for row, chosen in zip(rows, choices, strict=True):
         row[name] = chosen if is_multiple else next(iter(chosen), None)
+    table.rows = Spool(numbered_rows)
     return "category"

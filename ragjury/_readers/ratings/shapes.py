@@ -9,6 +9,7 @@ from ragjury._readers.literals import structure_in
 from ragjury._readers.ratings import names
 from ragjury._readers.ratings.sheet import first_values, has_own_columns
 from ragjury._readers.table import Table
+from ragjury._spool import Spool
 
 
 def one_row_each(table: Table) -> Table:
@@ -22,7 +23,7 @@ def one_row_each(table: Table) -> Table:
         (names.field_claim(name) or ("",))[0] in ("reviewer", "criterion")
         for name in [*survey.headers, *structure_in(first_values(survey, key)[0])[0]]
     )
-    flat = replace(table, rows=[])
+    flat = replace(table, rows=Spool())
     unrated = 0
     for number, row in table.rows:
         items = structure_in(row.get(key)) or []
