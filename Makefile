@@ -50,6 +50,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.large_file
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.many_runs
+	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.blends $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.verdicts $(RAGJURY_PUBLIC_DATA)

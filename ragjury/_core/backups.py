@@ -9,8 +9,8 @@ from pathlib import Path
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._readers.files import is_file
-from ragjury._store import copying
 from ragjury._store.database import Database, LockName, advisory_lock, close_database, open_database
+from ragjury._store.upkeep import copying
 
 
 @contextmanager

@@ -3,12 +3,13 @@
 import getpass
 import os
 import unicodedata
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
 from ragjury._core.settings import Settings, load_settings
-from ragjury._errors import InputError, not_found_error, run_is_gone_error
+from ragjury._errors import InputError, ServiceError, not_found_error, run_is_gone_error
 from ragjury._formatting import short_repr
 from ragjury._records.people import RIGHTS, Actor, Right
 from ragjury._records.run import RunInfo
@@ -17,6 +18,7 @@ from ragjury._records.window import parse_window
 from ragjury._store import runs, windows
 from ragjury._store.database import Database, Transaction, open_database
 from ragjury._store.schema import now
+from ragjury._store.upkeep import sweeping
 
 # A database's URL, the path of a SQLite file, or `None` for the default database.
 Address: TypeAlias = str | os.PathLike[str] | None
@@ -43,10 +45,19 @@ class Workspace:
         self.require(right)
         return self.db.read()
 
-    def write(self, right: Right = "manage") -> AbstractContextManager[Transaction]:
-        """Open a transaction for writing, if the actor has this right."""
+    @contextmanager
+    def write(self, right: Right = "manage") -> Iterator[Transaction]:
+        """Open a transaction for writing, if the actor has this right. Reviewers go first.
+
+        The rows of whatever it deletes in two stages are swept away after its commit.
+        """
         self.require(right)
-        return self.db.write()
+        with self.db.write(is_urgent=right == "annotate") as tx:
+            yield tx
+            needs_sweep = sweeping.take_need(tx)
+        if needs_sweep:
+            with suppress(ServiceError):  # The work is done, and a later sweep takes the rest.
+                sweeping.sweep(self.db)
 
     def require(self, right: Right) -> None:
         """Raise an `InputError` unless the actor has this right."""

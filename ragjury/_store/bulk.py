@@ -3,12 +3,24 @@
 import hashlib
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Executable, Select, Table, Text, func, select
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Executable,
+    Select,
+    Table,
+    Text,
+    func,
+    literal,
+    select,
+)
 
 from ragjury._store.database import Transaction
 from ragjury._store.schema import to_json
@@ -44,6 +56,12 @@ def insert_rows(
             _insert_into_sqlite(tx, destination, len(columns), batch)
 
 
+def time_text(tx: Transaction, moment: datetime) -> str:
+    """Write a time, which is in UTC, as `insert_rows` takes it for this database."""
+    zone = "+00" if tx.dialect.name == "postgresql" else ""
+    return moment.strftime(f"%Y-%m-%d %H:%M:%S.%f{zone}")
+
+
 def _copy_into_postgres(tx: Transaction, destination: str, rows: list[tuple[Any, ...]]) -> None:
     lines = "".join("\t".join(map(_copy_text, row)) + "\n" for row in rows)
     cursor = tx.connection.cursor()
@@ -66,6 +84,14 @@ def _insert_into_sqlite(
     for batch in batches(rows, _MAX_SQLITE_VARIABLES // row_length):
         statement = f"INSERT INTO {destination} VALUES {', '.join([placeholders] * len(batch))}"
         tx.exec_driver_sql(statement, tuple(chain.from_iterable(batch)))
+
+
+def among(tx: Transaction, column: ColumnElement[int], ids: Iterable[int]) -> ColumnElement[bool]:
+    """The condition that a column has one of any number of ids, which are sent as one text."""
+    listed = ",".join(map(str, ids))
+    if tx.dialect.name == "postgresql":
+        return column.in_(select(func.unnest(literal(f"{{{listed}}}").cast(ARRAY(BigInteger)))))
+    return column.in_(select(func.json_each(f"[{listed}]").table_valued("value")))
 
 
 def plain_rows(tx: Transaction, query: Executable) -> Sequence[Any]:

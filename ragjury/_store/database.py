@@ -7,10 +7,10 @@ import threading
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import psycopg2
 import psycopg2.errors
@@ -21,11 +21,11 @@ from ragjury._errors import InputError, ServiceError
 from ragjury._paths import working_file
 from ragjury._store import migrate
 from ragjury._store.schema import privileges
+from ragjury._store.upkeep import turns
 
 Transaction: TypeAlias = Connection
 
 URL_VARIABLE = "RAGJURY_DATABASE_URL"
-_SQLITE_BUSY_TIMEOUT_S = 60
 _MAX_WAL_ATTEMPTS = 100
 _TOO_LARGE = "A number is too large for the database."
 # Patterns in the drivers' error messages, each with the advice to add. The first match wins.
@@ -57,7 +57,7 @@ class Database:
             plain_url = url.set(drivername="postgresql", query={})
             self.display_name = plain_url.render_as_string(hide_password=True)
             self.engine = _postgres_engine(url)
-        # SQLite's waiting writers poll, so some starve. Threads queue on this lock instead.
+        # Threads sleep on this lock, so that only one of them polls for SQLite's.
         self._write_lock = threading.Lock()
 
     @property
@@ -81,24 +81,25 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        """Open a transaction that is committed, and on disk, when the block ends without error."""
-        if self.is_sqlite:
-            with self._explaining_failures(), self._write_lock, self.engine.begin() as connection:
-                # Taking the lock late would fail at once, instead of waiting for another writer.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                yield connection
-        else:
+    def write(self, *, is_urgent: bool = False) -> Iterator[Transaction]:
+        """Open a transaction that is committed, and on disk, when the block ends without error.
+
+        On SQLite, the writers that are waiting already go first, unless this one is urgent.
+        """
+        if not self.is_sqlite:
             with self._explaining_failures(), self.engine.begin() as connection:
                 yield connection
+            return
+        with self._explaining_failures(), ExitStack() as held:
+            with turns.in_line(Path(self.display_name).parent, is_urgent=is_urgent):
+                held.enter_context(self._write_lock)
+                connection = held.enter_context(self.engine.begin())
+                driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+                turns.begin_writing(driver, is_urgent=is_urgent)
+            yield connection
 
     def yield_to_writers(self) -> None:
-        """Pause between two writes, so that other processes get to write too.
-
-        SQLite's waiting writers check for their turn only every tenth of a second.
-        """
-        if self.is_sqlite:
-            time.sleep(0.11)
+        """Do nothing, since `write` lets the waiting writers go first."""
 
     @contextmanager
     def _explaining_failures(self) -> Iterator[None]:
@@ -154,8 +155,11 @@ class LockName(StrEnum):
     MEASURES = "measures"
     MIGRATIONS = "migrations"
     PEOPLE = "people"
-    # The items and slots of one queue. It is taken with the queue's id.
+    # The labels and slots of one queue. It is taken with the queue's id, as the next two are.
     QUEUE = "queue"
+    QUEUE_ITEMS = "queue items"
+    # The labels of some reviewers in one queue.
+    QUEUE_REVIEWERS = "queue reviewers"
     # The list of queues.
     QUEUES = "queues"
     RUBRICS = "rubrics"
@@ -259,7 +263,7 @@ def _postgres_engine(url: URL) -> Engine:
 
 def _sqlite_engine(url: URL) -> Engine:
     engine = create_engine(
-        url, connect_args={"timeout": _SQLITE_BUSY_TIMEOUT_S}, max_overflow=-1, hide_parameters=True
+        url, connect_args={"timeout": turns.TIMEOUT_S}, max_overflow=-1, hide_parameters=True
     )
 
     @event.listens_for(engine, "connect")

@@ -115,7 +115,7 @@ def remove(tx: Transaction, judge_id: int) -> None:
 
 def scored_runs(tx: Transaction, name: str) -> list[str]:
     """The names of the runs that have scores from a judge."""
-    query = select(runs.c.name, run_metrics.c.settings).join(run_metrics)
+    query = select(runs.c.name, run_metrics.c.settings).filter_by(staged_at=None).join(run_metrics)
     rows = tx.execute(query.where(run_metrics.c.name.startswith("judge.")))
     return list(dict.fromkeys(run for run, settings in rows if settings.get("judge_name") == name))
 

@@ -27,6 +27,7 @@ from ragjury._store.schema import (
     slices,
     to_json,
 )
+from ragjury._store.upkeep import sweeping
 
 # An output to add: the id of its stored case, that case's golden row, and the output row.
 NewOutput = tuple[int, GoldenRow, Mapping[str, Any]]
@@ -48,7 +49,8 @@ def stage(tx: Transaction, name: str, version_id: int) -> int:
 
 def keep_staged(tx: Transaction, run_id: int) -> bool:
     """Record that a staged run's import is alive. Returns whether the run still exists."""
-    return tx.execute(update(runs).filter_by(id=run_id).values(staged_at=now())).rowcount > 0
+    staged = update(runs).where(runs.c.id == run_id, runs.c.staged_at != sweeping.DISCARDED)
+    return tx.execute(staged.values(staged_at=now())).rowcount > 0
 
 
 def publish(tx: Transaction, run_id: int, **columns: Any) -> None:
@@ -60,12 +62,12 @@ def publish(tx: Transaction, run_id: int, **columns: Any) -> None:
 
 def unstage(tx: Transaction, run_id: int) -> None:
     """Delete a staged run, unless it was published after all by a commit whose reply was lost."""
-    tx.execute(delete(runs).where(runs.c.id == run_id, runs.c.staged_at.is_not(None)))
+    sweeping.discard_runs(tx, (runs.c.id == run_id) & runs.c.staged_at.is_not(None))
 
 
 def remove_abandoned(tx: Transaction, before: datetime) -> None:
     """Delete the staged runs whose imports were last alive before this time."""
-    tx.execute(delete(runs).where(runs.c.staged_at < before))
+    sweeping.discard_runs(tx, runs.c.staged_at < before)
 
 
 def add_outputs(tx: Transaction, run_id: int, rows: Sequence[NewOutput]) -> list[int]:

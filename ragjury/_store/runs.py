@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Result, Text, bindparam, delete, func, select, update
+from sqlalchemy import ColumnElement, Result, Text, bindparam, func, select, update
 
+from ragjury._errors import InputError
 from ragjury._records.case import Case, GoldenRow, OutputRow, join_rows, rare_names
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets as golden_data
@@ -37,10 +38,12 @@ from ragjury._store.schema import (
     slices,
     streams,
 )
+from ragjury._store.upkeep import sweeping
 from ragjury._store.windows import outputs_of, within
 
 # The fields of an output that are stored in `retrievals`.
 RETRIEVED = ("context_ids", "contexts")
+_IS_KEPT = runs.c.staged_at.is_distinct_from(sweeping.DISCARDED)
 
 # Almost every operation runs this query, and building it takes longer than running it.
 _PUBLISHED_RUNS = (
@@ -110,17 +113,22 @@ def _runs_from(rows: Result[Any]) -> list[RunInfo]:
 
 def revision(tx: Transaction, run_id: int) -> int | None:
     """Return the counter that `touch` raises, or `None` if the run was deleted."""
-    return tx.scalars(select(runs.c.revision).filter_by(id=run_id)).first()
+    return tx.scalars(select(runs.c.revision).where(runs.c.id == run_id, _IS_KEPT)).first()
 
 
 def touch(tx: Transaction, run_id: int) -> None:
-    """Mark a run's scores as changed. This also locks out their other writers, until commit."""
-    tx.execute(update(runs).where(runs.c.id == run_id).values(revision=runs.c.revision + 1))
+    """Mark a run's scores as changed. This also locks out their other writers, until commit.
+
+    Raises an `InputError` if the run was deleted.
+    """
+    statement = update(runs).where(runs.c.id == run_id, _IS_KEPT)
+    if not tx.execute(statement.values(revision=runs.c.revision + 1)).rowcount:
+        raise InputError("The run has just been deleted or replaced.")
 
 
 def delete_run(tx: Transaction, run_id: int) -> None:
-    """Delete a run, with its outputs, scores and jobs."""
-    tx.execute(delete(runs).where(runs.c.id == run_id))
+    """Delete a run, with its outputs, scores and jobs. Most rows go only after the commit."""
+    sweeping.discard_runs(tx, runs.c.id == run_id)
 
 
 def output_array(tx: Transaction, run: RunInfo, *, only_failed: bool = False) -> Ids:
@@ -272,7 +280,7 @@ def slice_sizes(tx: Transaction, run: RunInfo, tag: str) -> dict[str, int]:
 
 def run_names(tx: Transaction, ids: Sequence[int]) -> dict[int, str]:
     """Return the name of each output's run, by output id."""
-    query = select(outputs.c.id, runs.c.name).join(runs)
+    query = select(outputs.c.id, runs.c.name).join(runs).where(_IS_KEPT)
     return {
         row.id: row.name
         for batch in batches(ids)

@@ -46,6 +46,7 @@ from ragjury._store.bulk import batches, insert_rows, plain_rows
 from ragjury._store.database import Transaction
 from ragjury._store.review import labels
 from ragjury._store.schema import aggregates, run_metrics, score_notes, scores, to_json
+from ragjury._store.upkeep import sweeping
 from ragjury._store.windows import within
 from ragjury._yes_no import SPELLINGS
 
@@ -174,7 +175,7 @@ def update_declaration(tx: Transaction, metric_id: int, metric: Metric) -> None:
 
 def remove_metric(tx: Transaction, run_id: int, name: str) -> None:
     """Delete a metric from a run, with its scores."""
-    tx.execute(delete(run_metrics).filter_by(run_id=run_id, name=name))
+    sweeping.delete_metric(tx, run_id, name)
 
 
 def forget_errors(tx: Transaction, metric_id: int) -> None:

@@ -10,8 +10,9 @@ import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._features.review import rate_answer
 from ragjury._features.runs import delete_run
-from ragjury._store import copying, migrate, schema
+from ragjury._store import migrate, schema
 from ragjury._store.database import Database, _parse
+from ragjury._store.upkeep import copying
 from tests.support.filling import fill_every_table
 from tests.support.judged import CASE
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS

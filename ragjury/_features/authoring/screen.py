@@ -73,7 +73,7 @@ def sync_checking(workspace: Workspace, queue_name: str, raw_request: Any) -> di
     reply = _stored(workspace, request)
     with workspace.write("annotate") as tx:
         queue = queue_named(tx, queue_name)
-        queues.lock(tx, queue)
+        queues.lock_for_saving(tx, [queue], workspace.author)
         checker = acting_reviewer(tx, workspace)
         leased = {} if queue.is_closed else _lease_cases(tx, queue, checker)
     with workspace.read("annotate") as tx:

@@ -65,16 +65,27 @@ def update_index(
     removed_numbers: Collection[int],
 ) -> None:
     """Rewrite the postings of only those terms that the added or the removed passages have."""
+    for terms in batches(sorted({*added.terms, *removed.terms})):
+        postings.save(tx, corpus, updated_postings(tx, corpus, terms, added, removed_numbers))
+
+
+def updated_postings(
+    tx: Transaction,
+    corpus: StoredCorpus,
+    terms: Collection[str],
+    added: TermCounts,
+    removed_numbers: Collection[int],
+) -> dict[str, Postings]:
+    """These terms' postings, as they are after passages have been added and removed."""
     is_kept = np.ones(corpus.next_number, dtype=bool)
     is_kept[list(removed_numbers)] = False
-    for terms in batches(sorted({*added.terms, *removed.terms})):
-        stored = postings.load(tx, corpus, terms)
-        updated = {}
-        for term in terms:
-            old = stored.get(term, _NO_POSTINGS)
-            new = added.postings(term, corpus.next_number)
-            updated[term] = np.concatenate([old[is_kept[old["number"]]], new]) if len(old) else new
-        postings.save(tx, corpus, updated)
+    stored = postings.load(tx, corpus, terms)
+    updated = {}
+    for term in terms:
+        old = stored.get(term, _NO_POSTINGS)
+        new = added.postings(term, corpus.next_number)
+        updated[term] = np.concatenate([old[is_kept[old["number"]]], new]) if len(old) else new
+    return updated
 
 
 def best_passages(

@@ -1,24 +1,31 @@
 """Adding files to a corpus, and taking them out. A file replaces the one of its name."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from ragjury._core.workspace import Workspace, checked_name
+from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.corpus.bm25 import TermCounts, update_index
 from ragjury._features.corpus.lookup import corpus_named
+from ragjury._features.corpus.staging import changed_copy
 from ragjury._formatting import short_repr
 from ragjury._readers import limits
 from ragjury._readers.corpus import CorpusFile, CorpusReading, SkippedFile
 from ragjury._records.corpus import CorpusPassage, StoredCorpus
-from ragjury._store.corpus import passages
+from ragjury._records.job import ProgressCallback
+from ragjury._store.corpus import passages, postings
 from ragjury._store.database import LockName, Transaction, advisory_lock
 
 _MAX_REASONS_IN_ERROR = 10
 # In passages.
 _LARGE_IMPORT = 1_000
+_MANY_TERMS = 15_000
+_LARGE_POSTINGS_BYTES = 30_000_000
 
+# The terms of the passages that are added, and of those that are removed.
+_Counts = tuple[TermCounts, TermCounts]
 _PassagesByFile = Mapping[str, Sequence[CorpusPassage]]
 
 
@@ -41,7 +48,12 @@ class CorpusChange:
 
 
 def import_corpus(
-    workspace: Workspace, name: str, reading: CorpusReading, *, replace_all: bool = False
+    workspace: Workspace,
+    name: str,
+    reading: CorpusReading,
+    *,
+    replace_all: bool = False,
+    progress: ProgressCallback = lambda *_: None,
 ) -> CorpusChange:
     """Store files in a corpus, which is created if it is new.
 
@@ -49,18 +61,10 @@ def import_corpus(
     """
     name = checked_name("corpus", name)
     _require_some(reading.files, reading.skipped)
+    corpus, plan = _change(
+        workspace, name, lambda tx, seen: _plan(tx, seen, reading, replace_all), progress
+    )
     with workspace.read("edit") as tx:
-        seen = passages.find_corpus(tx, name)
-        plan = _plan(tx, seen, reading, replace_all)
-    # Counting takes the most time, so it is done before the database is locked.
-    counts = plan.term_counts()
-    with workspace.write("edit") as tx:
-        advisory_lock(tx, LockName.CORPORA)
-        corpus = passages.find_corpus(tx, name)
-        if corpus != seen:
-            plan = _plan(tx, corpus, reading, replace_all)
-            counts = plan.term_counts()
-        corpus = _carry_out(tx, corpus or passages.add_corpus(tx, name), plan, counts)
         documents = passages.list_documents(tx, corpus)
 
     brought = {file.name for file in reading.files}
@@ -81,17 +85,19 @@ def import_corpus(
 
 def remove_files(workspace: Workspace, name: str, files: Collection[str]) -> list[CorpusFile]:
     """Take files out of a corpus, and return them, so that they can be imported again."""
-    with workspace.write("edit") as tx:
-        advisory_lock(tx, LockName.CORPORA)
+    by_file: dict[str, dict[int, CorpusPassage]] = {}
+
+    def plan_removal(tx: Transaction, _: StoredCorpus | None) -> _Plan:
         corpus = corpus_named(tx, name)
-        by_file = {file: passages.of_file(tx, corpus, file) for file in files}
+        by_file.update({file: passages.of_file(tx, corpus, file) for file in files})
         for file, found in by_file.items():
             if not found:
                 known = {document.file for document in passages.list_documents(tx, corpus)}
                 raise not_found_error("file", file, sorted(known))
         outgoing = dict(chain.from_iterable(found.items() for found in by_file.values()))
-        plan = _Plan({}, set(files), outgoing, [], [])
-        _carry_out(tx, corpus, plan, plan.term_counts())
+        return _Plan({}, set(files), outgoing, [], [])
+
+    _change(workspace, tidy_name(name), plan_removal, lambda *_: None)
     return [CorpusFile(file, list(found.values()), []) for file, found in by_file.items()]
 
 
@@ -123,7 +129,15 @@ class _Plan:
     unchanged: list[str]
     skipped: list[SkippedFile]
 
-    def term_counts(self) -> tuple[TermCounts, TermCounts]:
+    @property
+    def added(self) -> int:
+        return sum(map(len, self.incoming.values()))
+
+    @property
+    def growth(self) -> int:
+        return self.added - len(self.outgoing)
+
+    def term_counts(self) -> _Counts:
         return TermCounts(chain(*self.incoming.values())), TermCounts(self.outgoing.values())
 
 
@@ -178,22 +192,68 @@ def _without_clashes(
     return accepted, clashes
 
 
-def _carry_out(
-    tx: Transaction, corpus: StoredCorpus, plan: _Plan, counts: tuple[TermCounts, TermCounts]
+def _change(
+    workspace: Workspace,
+    name: str,
+    make_plan: Callable[[Transaction, StoredCorpus | None], _Plan],
+    progress: ProgressCallback,
+) -> tuple[StoredCorpus, _Plan]:
+    """Plan a change and carry it out. If the corpus has changed in between, begin again."""
+    while True:
+        with workspace.read("edit") as tx:
+            seen = passages.find_corpus(tx, name)
+            plan = make_plan(tx, seen)
+            limits.check_corpus((seen.passages if seen else 0) + plan.growth)
+            # Counting takes the most time, so it is done before the database is locked.
+            counts = plan.term_counts()
+            needs_copy = workspace.db.is_sqlite and _is_large(tx, seen, plan, counts)
+        with ExitStack() as stack:
+            copy = None
+            if needs_copy:
+                copy = stack.enter_context(
+                    changed_copy(workspace, seen, plan.incoming, plan.outgoing, counts, progress)
+                )
+            with workspace.write("edit") as tx:
+                advisory_lock(tx, LockName.CORPORA)
+                if passages.find_corpus(tx, name) != seen:
+                    continue
+                if copy is None:
+                    corpus = seen or passages.add_corpus(tx, name)
+                    _change_in_place(tx, corpus, plan, counts)
+                elif passages.keep_staged(tx, copy):
+                    passages.publish(tx, copy, name, seen)
+                    corpus = replace(seen or copy, id=copy.id, name=name)
+                else:
+                    continue
+                return _save_counts(tx, corpus, plan, counts), plan
+
+
+def _is_large(tx: Transaction, corpus: StoredCorpus | None, plan: _Plan, counts: _Counts) -> bool:
+    """Whether making a change in one transaction would keep other writers waiting."""
+    terms = {term for each in counts for term in each.terms}
+    if plan.added + len(plan.outgoing) > _LARGE_IMPORT or len(terms) > _MANY_TERMS:
+        return True
+    return corpus is not None and postings.stored_size(tx, corpus, terms) > _LARGE_POSTINGS_BYTES
+
+
+def _change_in_place(tx: Transaction, corpus: StoredCorpus, plan: _Plan, counts: _Counts) -> None:
+    passages.remove_passages(tx, corpus, plan.outgoing)
+    rows = ((file, passage) for file, found in plan.incoming.items() for passage in found)
+    passages.add_passages(tx, corpus, rows)
+    update_index(tx, corpus, *counts, plan.outgoing.keys())
+    if plan.added > _LARGE_IMPORT:
+        passages.refresh_statistics(tx)
+
+
+def _save_counts(
+    tx: Transaction, corpus: StoredCorpus, plan: _Plan, counts: _Counts
 ) -> StoredCorpus:
     added, removed = counts
-    added_count = sum(map(len, plan.incoming.values()))
     changed = replace(
         corpus,
-        passages=corpus.passages + added_count - len(plan.outgoing),
+        passages=corpus.passages + plan.growth,
         terms=corpus.terms + added.total - removed.total,
-        next_number=corpus.next_number + added_count,
+        next_number=corpus.next_number + plan.added,
     )
-    limits.check_corpus(changed.passages)
-    passages.remove_passages(tx, corpus, plan.outgoing)
-    passages.add_passages(tx, corpus, plan.incoming)
-    update_index(tx, corpus, added, removed, plan.outgoing.keys())
     passages.save_counts(tx, changed)
-    if added_count > _LARGE_IMPORT:
-        passages.refresh_statistics(tx)
     return changed

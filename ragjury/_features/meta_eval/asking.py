@@ -13,7 +13,7 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._features.compare import Comparison, PairedScores, paired_cases
 from ragjury._features.meta_eval.paired_sample import units_of_pairs
 from ragjury._features.results import load_grouping, load_score_vector, run_metrics
-from ragjury._features.reuse import add_answers, appearances, ask_for_labels
+from ragjury._features.reuse import Likeness, add_answers, appearances, ask_for_labels
 from ragjury._features.review import open_queue, queue_named, record_sample_of_run, require_open
 from ragjury._formatting import short_repr
 from ragjury._records.review import Draw, Queue, SamplingMethod
@@ -103,6 +103,9 @@ def ask_people(
     criterion = criterion or default_criterion(rubric) or ""
     if criterion not in measures:
         raise not_found_error("criterion of the rubric", criterion, measures)
+    with workspace.read("manage") as tx:
+        units = _shuffled_units(tx, question.base, question.run, seed)[: question.size]
+        likeness = Likeness(tx, None, _rows_of(units))
     with workspace.write() as tx:
         queue = open_queue(tx, name, "answers", None, rubric)
         if queue.draws or queues.queued_answers(tx, queue):
@@ -110,13 +113,12 @@ def ask_people(
                 f"There is a queue named {short_repr(checked_name('queue', name))} already. The "
                 "looks are planned before any label is seen, so a question needs a new queue."
             )
-        units = _shuffled_units(tx, question.base, question.run, seed)[: question.size]
         # A metric that is chosen later could be chosen for the verdict that it gives.
         of_base, of_run = (run_metrics(tx, side) for side in (question.base, question.run))
         metrics = sorted({each.name for each in of_base} & {each.name for each in of_run})
         queues.set_plan(tx, queue, criterion, sequential.planned_looks(len(units)), metrics)
         queue = queue_named(tx, queue.name)
-        labels = _add_units(tx, queue, question.base, question.run, units, seed)
+        labels = _add_units(tx, queue, question.base, question.run, units, likeness, seed)
         return replace(question, labels=labels, queue=queue_named(tx, queue.name))
 
 
@@ -130,27 +132,39 @@ def queue_more_pairs(
     workspace: Workspace, queue_name: str, base: RunInfo, run: RunInfo, cases: int
 ) -> int:
     """Add about so many random cases from both runs to a queue, and count those added."""
-    with workspace.write() as tx:
-        queues.lock(tx, queue_named(tx, queue_name))
-        queue = queue_named(tx, queue_name)
-        require_open(queue, "add to it")
-        if queue.planned_looks:
-            raise InputError(
-                f"The looks of {short_repr(queue.name)} were planned for its cases, so more could "
-                "not change its verdict. Ask again, with a larger sample."
-            )
-        if any(tag for _, tag in queue.designs):
-            raise InputError("Pairs cannot be added to a stratified sample. Make a new queue.")
-        queued = {answer.output_id for answer in queues.queued_answers(tx, queue)}
-        units: list[_Unit] = []
-        added = 0
-        for unit in _shuffled_units(tx, base, run, seed=len(queued)):
-            if added < cases and not all(side[0] in queued for side in unit[0]):
-                units.append(unit)
-                added += len(unit)
-        if units:
-            _add_units(tx, queue, base, run, units, seed=len(queued))
-    return added
+    while True:
+        with workspace.read("manage") as tx:
+            queue = queue_named(tx, queue_name)
+            units, seed = _more_units(tx, queue, base, run, cases)
+            likeness = Likeness(tx, queue, _rows_of(units))
+        with workspace.write() as tx:
+            queues.lock_items(tx, queue)
+            if queue_named(tx, queue_name) == queue and likeness.holds_for(tx, queue):
+                if units:
+                    _add_units(tx, queue, base, run, units, likeness, seed)
+                return sum(map(len, units))
+
+
+def _more_units(
+    tx: Transaction, queue: Queue, base: RunInfo, run: RunInfo, cases: int
+) -> tuple[list[_Unit], int]:
+    """Draw units that the queue lacks, and return them with the seed of the draw."""
+    require_open(queue, "add to it")
+    if queue.planned_looks:
+        raise InputError(
+            f"The looks of {short_repr(queue.name)} were planned for its cases, so more could "
+            "not change its verdict. Ask again, with a larger sample."
+        )
+    if any(tag for _, tag in queue.designs):
+        raise InputError("Pairs cannot be added to a stratified sample. Make a new queue.")
+    queued = {answer.output_id for answer in queues.queued_answers(tx, queue)}
+    units: list[_Unit] = []
+    added = 0
+    for unit in _shuffled_units(tx, base, run, seed=len(queued)):
+        if added < cases and not all(side[0] in queued for side in unit[0]):
+            units.append(unit)
+            added += len(unit)
+    return units, len(queued)
 
 
 def queues_comparing(workspace: Workspace, base: RunInfo, run: RunInfo) -> list[Queue]:
@@ -193,8 +207,12 @@ def _shuffled_units(tx: Transaction, base: RunInfo, run: RunInfo, seed: int) -> 
     return shuffled
 
 
+def _rows_of(units: Sequence[_Unit]) -> list[int]:
+    return [row for unit in units for case in unit for row in case[0] + case[1]]
+
+
 def _labels_for_each(tx: Transaction, units: Sequence[_Unit]) -> list[int]:
-    looks = appearances(tx, [row for unit in units for case in unit for row in case[0] + case[1]])
+    looks = appearances(tx, _rows_of(units))
 
     def labels_for(case: _Case) -> int:
         distinct = len({looks[row] for side in case for row in side})
@@ -220,7 +238,13 @@ def _likely_effect(tx: Transaction, comparison: Comparison) -> tuple[str | None,
 
 
 def _add_units(
-    tx: Transaction, queue: Queue, base: RunInfo, run: RunInfo, units: Sequence[_Unit], seed: int
+    tx: Transaction,
+    queue: Queue,
+    base: RunInfo,
+    run: RunInfo,
+    units: Sequence[_Unit],
+    likeness: Likeness,
+    seed: int,
 ) -> int:
     """Queue both runs' answers to these units, and count the labels that they need."""
     for side in (base, run):
@@ -233,7 +257,7 @@ def _add_units(
         # One reviewer is likely to get both, and must not know which comes first.
         for position in rng.sample((0, 1), 2):
             methods |= {row: "random" for case in unit for row in case[position]}
-    labelled_on = add_answers(tx, queue, methods)
+    labelled_on = add_answers(tx, queue, methods, likeness)
     cases = [case for unit in units for case in unit]
     for position, side in enumerate((base, run)):
         record_sample_of_run(tx, queue, side, {row for case in cases for row in case[position]})

@@ -15,9 +15,13 @@ from ragjury._readers.events import UNNAMED, read_feedback, read_record
 from ragjury._records.case import columns_of, implied_agent_columns, implied_columns, join_rows
 from ragjury._records.stream import Feedback, Record, StreamInfo
 from ragjury._store import datasets, feedback, new_runs, runs, streams
+from ragjury._store.bulk import batches
 from ragjury._store.database import LockName, Transaction, advisory_lock
 
 T = TypeVar("T")
+
+# An event is stored once however often it is sent, so a request that fails halfway can be repeated.
+_EVENTS_PER_TRANSACTION = 200
 
 
 class Rejection(NamedTuple):
@@ -53,10 +57,16 @@ def add_records(workspace: Workspace, stream: StreamInfo, events: Sequence[Any])
     """Store logged answers. One whose id the stream already has is ignored."""
     receipt = Receipt()
     records = masked_records(stream, receipt.read_each(events, read_record))
-    with workspace.write() as tx:
-        lock_stream(tx, stream)
-        store_records(tx, stream, records, receipt)
+    for batch in in_batches(records):
+        with workspace.write() as tx:
+            lock_stream(tx, stream)
+            store_records(tx, stream, batch, receipt)
     return receipt
+
+
+def in_batches(events: Sequence[T]) -> list[list[T]]:
+    """Split a request's events, so that each transaction is short. There is at least one batch."""
+    return list(batches(events, _EVENTS_PER_TRANSACTION)) or [[]]
 
 
 def lock_stream(tx: Transaction, stream: StreamInfo) -> None:
@@ -65,9 +75,9 @@ def lock_stream(tx: Transaction, stream: StreamInfo) -> None:
     The lock also makes outputs commit in the order of their ids, which the worker relies on.
     """
     advisory_lock(tx, LockName.IMPORTS)
-    runs.touch(tx, stream.run_id)
-    if not streams.named(tx, stream.name):
+    if not runs.with_id(tx, stream.run_id):
         raise InputError(f"The stream {short_repr(stream.name)} was deleted.")
+    runs.touch(tx, stream.run_id)
 
 
 def store_records(
@@ -109,22 +119,29 @@ def add_feedback(workspace: Workspace, stream: StreamInfo, events: Sequence[Any]
     entries_by_event = [
         _masked_feedback(stream, entries) for entries in receipt.read_each(events, read_feedback)
     ]
-    with workspace.write() as tx:
-        lock_stream(tx, stream)
-        keys = {entries[0].key for entries in entries_by_event}
-        history = _FeedbackHistory(feedback.on_keys(tx, stream.run_id, keys).values())
-        to_store: list[Feedback] = []
-        for entries in entries_by_event:
-            new_entries = [entry for entry in entries if not history.has(entry)]
-            if new_entries:
-                receipt.stored.append(entries[0].key)
-            else:
-                receipt.ignored.append(entries[0].key)
-            history.add(new_entries)
-            to_store += new_entries
-        if to_store:
-            queue_feedback(tx, stream, feedback.add(tx, stream.run_id, to_store))
+    for batch in in_batches(entries_by_event):
+        with workspace.write() as tx:
+            lock_stream(tx, stream)
+            _store_feedback(tx, stream, batch, receipt)
     return receipt
+
+
+def _store_feedback(
+    tx: Transaction, stream: StreamInfo, entries_by_event: list[list[Feedback]], receipt: Receipt
+) -> None:
+    keys = {entries[0].key for entries in entries_by_event}
+    history = _FeedbackHistory(feedback.on_keys(tx, stream.run_id, keys).values())
+    to_store: list[Feedback] = []
+    for entries in entries_by_event:
+        new_entries = [entry for entry in entries if not history.has(entry)]
+        if new_entries:
+            receipt.stored.append(entries[0].key)
+        else:
+            receipt.ignored.append(entries[0].key)
+        history.add(new_entries)
+        to_store += new_entries
+    if to_store:
+        queue_feedback(tx, stream, feedback.add(tx, stream.run_id, to_store))
 
 
 class _FeedbackHistory:

@@ -9,7 +9,13 @@ from datetime import timedelta
 from typing import Any
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.monitoring.ingest import Receipt, lock_stream, masked_records, store_records
+from ragjury._features.monitoring.ingest import (
+    Receipt,
+    in_batches,
+    lock_stream,
+    masked_records,
+    store_records,
+)
 from ragjury._readers import otlp
 from ragjury._readers.events import read_record
 from ragjury._readers.otlp import Span
@@ -45,21 +51,28 @@ def add_spans(workspace: Workspace, stream: StreamInfo, spans: list[Span]) -> Sp
         _hash_user(span)
         if stream.settings.mask_pii and span["traceId"] not in ended_traces:
             _mask(span)
-    with workspace.write() as tx:
-        lock_stream(tx, stream)
-        trace_ids = {span["traceId"] for span in spans}
-        stored_traces = streams.outputs_by_key(tx, stream.run_id, trace_ids)
-        in_time = [span for span in spans if span["traceId"] not in stored_traces]
-        useful = [s for s in in_time if s["attributes"] or "events" in s or not s["parentSpanId"]]
-        streams.keep_spans(
-            tx, stream.run_id, [span for span in useful if span["traceId"] not in ended_traces]
-        )
-        last_spans = [span for span in useful if span["traceId"] in ended_traces]
-        errors_by_trace = _finish_traces(tx, stream, ended_traces, last_spans)
+    by_trace = defaultdict(list)
+    for span in spans:
+        by_trace[span["traceId"]].append(span)
+    errors_by_trace: dict[str, str] = {}
+    late = 0
+    for trace_ids in in_batches(list(by_trace)):
+        with workspace.write() as tx:
+            lock_stream(tx, stream)
+            stored = streams.outputs_by_key(tx, stream.run_id, trace_ids)
+            late += sum(len(by_trace[trace_id]) for trace_id in stored)
+            in_time = [span for each in trace_ids if each not in stored for span in by_trace[each]]
+            useful = [
+                s for s in in_time if s["attributes"] or "events" in s or not s["parentSpanId"]
+            ]
+            ended = ended_traces.intersection(trace_ids)
+            streams.keep_spans(tx, stream.run_id, [s for s in useful if s["traceId"] not in ended])
+            last_spans = [span for span in useful if span["traceId"] in ended]
+            errors_by_trace |= _finish_traces(tx, stream, ended, last_spans)
     return SpanReceipt(
         rejected=sum(span["traceId"] in errors_by_trace for span in spans),
         errors=list(dict.fromkeys(errors_by_trace.values())),
-        late=len(spans) - len(in_time),
+        late=late,
     )
 
 
@@ -67,15 +80,16 @@ def finish_silent_traces(workspace: Workspace) -> None:
     """Store the traces whose root span is overdue, with the spans that did arrive."""
     cutoff = now() - _TRACE_TIMEOUT
     with workspace.read() as tx:
-        overdue_streams = [
-            stream
+        overdue = [
+            (stream, list(streams.silent_traces(tx, stream.run_id, cutoff)))
             for stream in streams.list_streams(tx)
-            if streams.silent_traces(tx, stream.run_id, cutoff)
         ]
-    for stream in overdue_streams:
-        with workspace.write() as tx:
-            lock_stream(tx, stream)
-            _finish_traces(tx, stream, streams.silent_traces(tx, stream.run_id, cutoff))
+    for stream, trace_ids in overdue:
+        for batch in in_batches(trace_ids) if trace_ids else ():
+            with workspace.write() as tx:
+                lock_stream(tx, stream)
+                still_silent = set(streams.silent_traces(tx, stream.run_id, cutoff))
+                _finish_traces(tx, stream, still_silent.intersection(batch))
 
 
 def _finish_traces(

@@ -12,11 +12,11 @@ from dataclasses import dataclass, replace
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.results import load_grouping, rows_by_unit
-from ragjury._features.reuse.sameness import Part, appearances
+from ragjury._features.reuse.sameness import Part
 from ragjury._features.reuse.shared_items import (
+    Likeness,
     add_answers,
     ask_for_labels,
-    possible_sources,
 )
 from ragjury._features.review import queue_named, record_sample_of_run, require_open
 from ragjury._formatting import format_list, pluralize, short_repr
@@ -25,7 +25,7 @@ from ragjury._records.review import Draw, Queue, QueuedAnswer, SamplingMethod
 from ragjury._records.run import RunInfo
 from ragjury._store import runs
 from ragjury._store.database import Transaction
-from ragjury._store.review import judgments, queues, slots
+from ragjury._store.review import judgments, queues, reused, slots
 from ragjury._store.schema import now
 
 # What a case is known by: the kind of name, and its two parts.
@@ -79,8 +79,15 @@ def plan_reuse(
 ) -> Reuse:
     """Count what `reuse_labels` would do, and change nothing."""
     with workspace.read() as tx:
-        queue = queue_named(tx, queue_name)
-        return _counted(tx, queue, run, _same_cases(tx, queue, run), ignored)
+        return _planned(tx, queue_named(tx, queue_name), run, ignored)[0]
+
+
+def _planned(
+    tx: Transaction, queue: Queue, run: RunInfo, ignored: Collection[Part]
+) -> tuple[Reuse, _Cases, Likeness]:
+    cases = _same_cases(tx, queue, run)
+    likeness = Likeness(tx, queue, cases.methods, ignored)
+    return _counted(tx, queue, run, cases, likeness), cases, likeness
 
 
 def reuse_labels(
@@ -91,20 +98,25 @@ def reuse_labels(
     Args:
         ignored: The parts of a case on which no criterion of the queue depends.
     """
-    with workspace.write() as tx:
-        queue = _locked(tx, queue_name, run)
+    with workspace.read("manage") as tx:
+        queue = _still_there(tx, queue_name, run)
         require_open(queue, "reuse its labels")
-        cases = _same_cases(tx, queue, run)
-        outcome = _counted(tx, queue, run, cases, ignored)
-        before = queues.queued_answers(tx, queue)
+        outcome, cases, likeness = _planned(tx, queue, run, ignored)
+    with workspace.write() as tx:
+        queues.lock_items(tx, queue)
+        queue = _still_there(tx, queue_name, run)
+        require_open(queue, "reuse its labels")
+        if not likeness.holds_for(tx, queue):
+            outcome, cases, likeness = _planned(tx, queue, run, ignored)
+        before = queues.count_items(tx, queue), reused.count(tx, queue)
 
-        labelled_on = add_answers(tx, queue, cases.methods, ignored)
+        labelled_on = add_answers(tx, queue, cases.methods, likeness)
         overlap = next((d.overlap for d in queue.draws[::-1] if d.overlap_share == 1), 1)
-        new_labels = _ask_for_changed(tx, queue, cases, labelled_on, overlap)
-        if queues.queued_answers(tx, queue) != before:
+        if (queues.count_items(tx, queue), reused.count(tx, queue)) != before:
             _record_sample(tx, queue, run, cases)
             method = next(iter(cases.methods.values()))
             queues.add_draw(tx, queue, Draw(method, [run.name], overlap=overlap, is_reuse=True))
+        new_labels = _ask_for_changed(tx, queue, cases, labelled_on, overlap)
         runs.touch(tx, run.id)
     return replace(outcome, new_labels=new_labels)
 
@@ -112,7 +124,8 @@ def reuse_labels(
 def undo_reuse(workspace: Workspace, queue_name: str, run: RunInfo) -> int:
     """Take a run out of a queue again, with the labels that carried over. Returns its items."""
     with workspace.write() as tx:
-        queue = _locked(tx, queue_name, run)
+        queues.lock(tx, queue_named(tx, queue_name))
+        queue = _still_there(tx, queue_name, run)
         if not _was_reused_on(queue, run):
             raise InputError(
                 f"The labels of {short_repr(queue.name)} were not reused on {short_repr(run.name)}."
@@ -142,8 +155,7 @@ def _was_reused_on(queue: Queue, run: RunInfo) -> bool:
     return any(draw.is_reuse and run.name in draw.runs for draw in queue.draws)
 
 
-def _locked(tx: Transaction, queue_name: str, run: RunInfo) -> Queue:
-    queues.lock(tx, queue_named(tx, queue_name))
+def _still_there(tx: Transaction, queue_name: str, run: RunInfo) -> Queue:
     current = runs.with_id(tx, run.id)
     if current is None or current.name != run.whole_name:
         raise InputError(f"{short_repr(run.name, 100)} has just been renamed or removed.")
@@ -255,10 +267,10 @@ def _record_sample(tx: Transaction, queue: Queue, run: RunInfo, cases: _Cases) -
 
 
 def _counted(
-    tx: Transaction, queue: Queue, run: RunInfo, cases: _Cases, ignored: Collection[Part]
+    tx: Transaction, queue: Queue, run: RunInfo, cases: _Cases, likeness: Likeness
 ) -> Reuse:
-    sources = [answer for answer in possible_sources(tx, queue) if answer.run_id != run.id]
-    looks = appearances(tx, {*cases.methods, *(answer.output_id for answer in sources)}, ignored)
+    sources = [answer for answer in likeness.sources if answer.run_id != run.id]
+    looks = likeness.looks
     labelled = {s.item_id for s in judgments.of_queue(tx, queue) if s.label.state == "given"}
     has_label: dict[tuple[str, ...], bool] = {}
     with_same_text: dict[str, tuple[str, ...]] = {}

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from ragjury._core.workspace import Workspace
+from ragjury._core.workspace import Workspace, checked_name
 from ragjury._errors import InputError
 from ragjury._features.review.controls.dealing import Dealer, dealer_for
 from ragjury._features.review.conversations import by_conversation, conversations_of
@@ -179,7 +179,8 @@ def sync_annotations(workspace: Workspace, queue_name: str, raw_request: Any) ->
     submissions, malformed = _read_submissions(request.labels)
     with workspace.write("annotate") as tx:
         queue = queue_named(tx, queue_name)
-        items = _lock_and_locate(tx, queue, [submission.item for submission in submissions])
+        page_ids = [submission.item for submission in submissions]
+        items = _lock_and_locate(tx, queue, page_ids, checked_name("reviewer", workspace.author))
         reviewer = acting_reviewer(tx, workspace)
         stored, refused = _store_submissions(tx, reviewer, submissions, items)
         leased = _hand_out(tx, queue, reviewer, request)
@@ -227,7 +228,9 @@ def _read_submissions(raw_labels: list[dict[str, Any]]) -> tuple[list[Submission
     return submissions, malformed
 
 
-def _lock_and_locate(tx: Transaction, current: Queue, page_ids: list[int]) -> _LocatedItems:
+def _lock_and_locate(
+    tx: Transaction, current: Queue, page_ids: list[int], reviewer: str
+) -> _LocatedItems:
     """Lock the current queue and those of these items, and load the items.
 
     A browser may still hold labels from another queue, and those are stored too.
@@ -237,9 +240,7 @@ def _lock_and_locate(tx: Transaction, current: Queue, page_ids: list[int]) -> _L
     homes = queues.queues_of_items(tx, list(item_ids.values()))
     dealing = controls.queues_of(tx, handouts.values())
     involved = {queue.id: queue for queue in [current, *homes, *dealing]}
-    # Everyone locks queues in the order of their ids, which rules out a deadlock.
-    for queue_id in sorted(involved):
-        queues.lock(tx, involved[queue_id])
+    queues.lock_for_saving(tx, involved.values(), reviewer)
 
     items: _LocatedItems = {}
     for home in homes:
@@ -351,7 +352,7 @@ def leave_queue(workspace: Workspace, queue_name: str) -> None:
         queue = queues.find_queue(tx, queue_name)
         person = people.named(tx, workspace.author)
         if queue and person:
-            queues.lock(tx, queue)
+            queues.lock_for_saving(tx, [queue], person.name)
             slots.release(tx, person.id, slots.leased_items(tx, queue, person.id))
 
 

@@ -9,6 +9,7 @@ from ragjury._features.results import steps_of
 from ragjury._features.review.items import ItemContent, load_item_contents
 from ragjury._features.review.queues import queue_named
 from ragjury._formatting import short_repr
+from ragjury._records.case import Case
 from ragjury._records.people import Person
 from ragjury._records.review import ADJUDICATION, Label, Queue
 from ragjury._records.storable import storable
@@ -45,16 +46,20 @@ def checked_label(queue: Queue, content: ItemContent, label: Label, *, whole: bo
     """
     label = tidied_label(label)
     queue.rubric.check(label.answers, whole=whole and label.state == "given")
+    check_marks(content.case if queue.mode == "answers" else None, label)
+    return label
 
-    markable_length = len(content.case.answer or "") if queue.mode == "answers" else 0
+
+def check_marks(case: Case | None, label: Label) -> None:
+    """Raise a `ValueError` if a label marks a span or a step that the case does not have."""
+    markable_length = len(case.answer or "") if case else 0
     for span in label.spans:
         if span.field != "answer" or not 0 <= span.start < span.end <= markable_length:
             raise ValueError("a marked span lies outside the answer.")
-    step_count = len(steps_of(content.case)) if queue.mode == "answers" else 0
+    step_count = len(steps_of(case)) if case else 0
     for number in label.wrong_steps:
         if not 1 <= number <= step_count:
             raise UnknownStepError(f"the case has no step {number} to mark.")
-    return label
 
 
 def tidied_label(label: Label) -> Label:
@@ -81,7 +86,7 @@ def store_label(
     if label.is_adjudication:
         return
     if label.state == "given":
-        slots.fill(tx, queue, item_id, reviewer, now())
+        slots.fill(tx, queue, [(item_id, reviewer)], now())
     elif label.state == "skipped":
         slots.release(tx, reviewer.id, [item_id])
     else:
@@ -111,5 +116,5 @@ def adjudicate_item(
     adjudication = Label(answers, comment, kind=ADJUDICATION)
     with workspace.write() as tx:
         queue = queue_named(tx, name)
-        queues.lock(tx, queue)
+        queues.lock_for_saving(tx, [queue], checked_name("reviewer", workspace.author))
         check_and_store_label(tx, workspace, queue, item_id, adjudication)

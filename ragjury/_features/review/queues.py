@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
@@ -71,9 +72,24 @@ def add_to_queue(
     selection = replace(selection, runs=run_names)
     default_rubric = rubrics.find_rubric(workspace, rubrics.DEFAULT_RUBRICS[mode or DEFAULT_MODE])
 
+    # Drawing takes the most time, so it is done before anything is locked.
+    with workspace.read("manage") as tx:
+        existing = queues.find_queue(tx, checked_name("queue", name))
+        drawn_mode = existing.mode if existing else mode or DEFAULT_MODE
+        drawn = None
+        with suppress(InputError):  # It is raised again below, unless the queue has a worse fault.
+            drawn = draw_items(tx, drawn_mode, chosen_runs, selection)
+
     with workspace.write() as tx:
         queue = open_queue(
-            tx, name, mode, rubric, default_rubric, show_scores=show_scores, pair=run_names
+            tx,
+            name,
+            mode,
+            rubric,
+            default_rubric,
+            show_scores=show_scores,
+            pair=run_names,
+            lock_slots=False,
         )
         require_open(queue, "add to it")
         for run in chosen_runs:
@@ -89,14 +105,20 @@ def add_to_queue(
                 f"The queue {short_repr(queue.name)} is blind, and cannot begin to show scores."
             )
 
-        drawn = draw_items(tx, queue.mode, chosen_runs, selection)
+        if drawn is None or queue.mode != drawn_mode:
+            drawn = draw_items(tx, queue.mode, chosen_runs, selection)
         item_ids, new_items = queues.add_items(tx, queue, drawn.items)
         record_probabilities(tx, queue, selection, drawn)
         overlaps = dict.fromkeys(sorted(item_ids.values()), overlap)
         if overlap_share < 1:
             groups = by_conversation(tx, queue, list(overlaps))
             overlaps |= dict.fromkeys(_labelled_once(groups, overlap_share, selection.seed), 1)
-        new_slots = slots.provide(tx, queue, overlaps)
+        # Nobody else can see the new items yet, so their slots need no lock.
+        ids = list(overlaps)
+        present_ids, new_ids = ids[: len(ids) - new_items], ids[len(ids) - new_items :]
+        new_slots = slots.provide(tx, queue, {each: overlaps[each] for each in new_ids})
+        queues.lock_slots(tx, queue)
+        new_slots += slots.provide(tx, queue, {each: overlaps[each] for each in present_ids})
         if new_slots:
             queues.add_draw(tx, queue, _draw_of(selection, overlap, overlap_share))
         control_change = _set_controls(tx, queue, control_request) if control_request else None
@@ -176,8 +198,9 @@ def open_queue(
     show_scores: bool = False,
     pair: Sequence[str] = (),
     dataset: str | None = None,
+    lock_slots: bool = True,
 ) -> Queue:
-    """Find or create a queue, and lock it.
+    """Find or create a queue, and lock it. Without `lock_slots`, reviewers can still save in it.
 
     A `mode` or `rubric` that is given must be the queue's. The other arguments apply only to a
     new queue: `pair` to one of pairs, and `dataset` to one of golden cases.
@@ -204,8 +227,11 @@ def open_queue(
             f"{short_repr(name)} keeps version {queue.rubric_version} of the rubric "
             f"{short_repr(queue.rubric.name)}. Make a new queue for another rubric or version."
         )
-    queues.lock(tx, queue)
-    return queue
+    queues.lock_items(tx, queue)
+    if lock_slots:
+        queues.lock_slots(tx, queue)
+    # It may have been closed, added to or deleted while this waited for the lock.
+    return queue_named(tx, name)
 
 
 def _create_queue(

@@ -5,11 +5,11 @@ one answer make up one label.
 """
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
@@ -17,36 +17,30 @@ from ragjury._features.results import steps_of
 from ragjury._features.review.adjudication import QueueLabels
 from ragjury._features.review.items import ItemContent, load_item_contents
 from ragjury._features.review.kept_sampling import (
-    plan_restoration,
     record_restoration,
     sampling_by_item,
 )
-from ragjury._features.review.labels import (
-    UnknownStepError,
-    checked_label,
-    store_label,
-    tidied_label,
-)
 from ragjury._features.review.queues import open_queue, queue_named, require_open
 from ragjury._features.review.ratings_plan import (
-    PlannedLabel,
     RatingsOptions,
     RatingsPlan,
     plan_ratings,
 )
-from ragjury._features.review.sampling import answer_item
+from ragjury._features.review.ratings_rows import RatingRows, StoredState
 from ragjury._formatting import short_repr
 from ragjury._readers.files import Source
-from ragjury._records.people import Person
-from ragjury._records.review import Label, Queue, StoredLabel
+from ragjury._records.job import ProgressCallback
+from ragjury._records.review import Queue, StoredLabel
 from ragjury._records.rubric import Rubric
 from ragjury._store import runs
-from ragjury._store.database import Transaction
-from ragjury._store.review import judgments, people, queued_cases, queues, reused
+from ragjury._store.bulk import batches
+from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.review import judgments, people, queued_cases, queues, reused, slots
+from ragjury._store.schema import now
 from ragjury._writers import write_rows
 
-# The largest number that the column holds.
-_MAX_DURATION_MS = 2**31 - 1
+# How often the rows are worked out again, if the queue has changed, before it is locked for that.
+_MAX_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -57,13 +51,6 @@ class RatingsImport:
     new: int
     changed: int
     unchanged: int
-
-
-class _Revision(NamedTuple):
-    """A label as an import leaves it, and how that compares with the stored one."""
-
-    effect: Literal["new", "changed", "unchanged", "empty"]
-    label: Label
 
 
 def import_ratings(
@@ -81,125 +68,103 @@ def import_ratings(
 
 def preview_ratings(workspace: Workspace, plan: RatingsPlan) -> RatingsImport:
     """Count what `store_ratings` would do, and store nothing."""
+    if plan.error:
+        return RatingsImport(plan, 0, 0, 0)
     with workspace.read() as tx:
-        revisions = [] if plan.error else _revisions(tx, queues.find_queue(tx, plan.queue), plan)
-    counts = Counter(revision.effect for revision in revisions)
+        state = StoredState(tx, plan)
+    counts = Counter(revision.effect for revision in map(state.revision, state.keys, plan.labels))
     return RatingsImport(plan, counts["new"], counts["changed"], counts["unchanged"])
 
 
-def store_ratings(workspace: Workspace, plan: RatingsPlan) -> RatingsImport:
+def store_ratings(
+    workspace: Workspace, plan: RatingsPlan, progress: ProgressCallback = lambda *_: None
+) -> RatingsImport:
     """Store the planned labels in their queue: all of them, or none.
 
-    A label that differs from the stored one becomes its next revision.
+    A label that differs from the stored one becomes its next revision. The rows are worked out
+    first, so that the one transaction that stores them has little to do but insert.
     """
     if plan.error or plan.rubric is None:
         raise plan.error or InputError("The ratings have no rubric.")
-    with workspace.write() as tx:
-        queue = open_queue(tx, plan.queue, "answers", plan.options.rubric, plan.rubric)
-        require_open(queue, "import into it")
-        rated = {label.answer.output_id for label in plan.labels}
-        if len(runs.run_names(tx, list(rated))) < len(rated):
-            raise InputError("A rated run has just been deleted or replaced. Nothing was stored.")
-        counts = _store_labels(tx, queue, plan, _add_items(tx, queue, plan))
+    # One answer of each run will do, since a run is deleted whole.
+    witnesses = list({label.answer.run: label.answer.output_id for label in plan.labels}.values())
+    for attempt in range(1, _MAX_ATTEMPTS + 1):
+        with workspace.read("manage") as tx:
+            _require_runs(tx, witnesses)
+            is_model = _kinds_of_reviewers(tx, plan)
+            existing = queues.find_queue(tx, plan.queue)
+            prepared = RatingRows(tx, plan, existing.rubric if existing else plan.rubric, progress)
+        # Apart, because a reviewer's first label on one of these measures would wait for them.
+        with workspace.write() as tx:
+            judgments.measure_ids(tx, prepared.measures)
+        with workspace.write() as tx:
+            options = plan.options
+            queue = open_queue(
+                tx, plan.queue, "answers", options.rubric, plan.rubric, lock_slots=False
+            )
+            require_open(queue, "import into it")
+            _require_runs(tx, witnesses)
+            queues.lock_reviewers(tx, queue, is_model)
+            if queue.rubric != prepared.rubric or not prepared.catch_up(tx, queue):
+                if attempt < _MAX_ATTEMPTS:
+                    tx.rollback()
+                    continue
+                prepared = RatingRows(tx, plan, queue.rubric, progress)
+            _store(tx, queue, prepared, is_model)
+            break
+    counts = prepared.counts
     return RatingsImport(plan, counts["new"], counts["changed"], counts["unchanged"])
 
 
-def _add_items(tx: Transaction, queue: Queue, plan: RatingsPlan) -> list[int]:
-    """Add the rated answers to the queue, and return the id of each label's item."""
-    # The queue may have changed between the plan and the lock.
-    queue = queue_named(tx, queue.name)
-    restoration = plan_restoration(tx, queue, plan.sampling, plan.file_name)
-    items = [answer_item(label.answer.output_id) for label in plan.labels]
-    ids_by_key, _ = queues.add_items(tx, queue, items)
-    record_restoration(tx, queue, restoration)
-    return [ids_by_key[item.key] for item in items]
+def _require_runs(tx: Transaction, output_ids: list[int]) -> None:
+    if len(runs.run_names(tx, output_ids)) < len(output_ids):
+        raise InputError("A rated run has just been deleted or replaced. Nothing was stored.")
 
 
-def _store_labels(
-    tx: Transaction, queue: Queue, plan: RatingsPlan, item_ids: list[int]
-) -> Counter[str]:
-    """Store the labels, and count the new, the changed and the unchanged ones."""
-    reviewers = _find_or_add_reviewers(tx, plan)
-    contents = load_item_contents(tx, queue, set(item_ids))
-    revisions = _revisions(tx, queue, plan)
-    for item_id, planned, (effect, label) in zip(item_ids, plan.labels, revisions, strict=True):
-        try:
-            checked_label(queue, contents[item_id], label, whole=False)
-        except ValueError as error:
-            column = "wrong_steps" if isinstance(error, UnknownStepError) else "spans"
-            raise plan.sheet.table.fault(planned.rows[0].row, column, str(error)) from None
-        if effect in ("new", "changed"):
-            store_label(tx, queue, item_id, reviewers[planned.reviewer], replace(label, token=None))
-    return Counter(revision.effect for revision in revisions)
-
-
-def _revisions(tx: Transaction, queue: Queue | None, plan: RatingsPlan) -> list[_Revision]:
-    """What each planned label would become in the queue, which need not exist yet."""
-    keys = [answer_item(planned.answer.output_id).key for planned in plan.labels]
-    item_ids = queues.item_ids(tx, queue, set(keys)) if queue else {}
-    current_labels = {
-        (stored.item_id, stored.reviewer.casefold(), stored.label.kind): stored.label
-        for stored in (judgments.of_queue(tx, queue) if queue else ())
-    }
-    revisions = []
-    for key, planned in zip(keys, plan.labels, strict=True):
-        old = None
-        if key in item_ids:
-            old = current_labels.get((item_ids[key], planned.reviewer.casefold(), planned.kind))
-        new = _merged(old or Label(kind=planned.kind), planned)
-        if not (new.answers or new.wrong_steps) and new.state == "given":
-            # The rows held nothing but empty cells.
-            revisions.append(_Revision("empty", new))
-        elif old is None:
-            revisions.append(_Revision("new", new))
-        else:
-            revisions.append(_Revision("unchanged" if _say_the_same(old, new) else "changed", new))
-    return revisions
-
-
-def _say_the_same(old: Label, new: Label) -> bool:
-    """Whether two labels are equal, apart from the time that they took."""
-
-    def without_duration(label: Label) -> Label:
-        return replace(label, spans=tuple(label.spans), duration_ms=None)
-
-    return without_duration(old) == without_duration(new)
-
-
-def _find_or_add_reviewers(tx: Transaction, plan: RatingsPlan) -> dict[str, Person]:
-    reviewers: dict[str, Person] = {}
+def _kinds_of_reviewers(tx: Transaction, plan: RatingsPlan) -> dict[str, bool]:
+    """By name, whether each of the plan's reviewers is a model. The rows must agree on that."""
+    known = {person.name.casefold(): person.is_model for person in people.list_people(tx)}
+    is_model: dict[str, bool] = {}
     for label in plan.labels:
         name = label.reviewer
         for row in label.rows:
-            is_model = row.labelled_by == "model"
-            if name not in reviewers:
-                reviewers[name] = people.find_or_add(tx, name, is_model=is_model)
-            if row.labelled_by and reviewers[name].is_model != is_model:
+            is_model[name] = known.setdefault(name.casefold(), row.labelled_by == "model")
+            if row.labelled_by and is_model[name] != (row.labelled_by == "model"):
                 cause = f"{short_repr(name)} is not a {row.labelled_by} here."
                 raise plan.sheet.table.fault(row.row, plan.sheet.holder_of("labelled_by"), cause)
-    return reviewers
+    return is_model
 
 
-def _merged(old: Label, planned: PlannedLabel) -> Label:
-    """The label that results from laying rows over an old one. What they do not mention stays."""
-    rows = planned.rows
-    label = replace(old, answers={**old.answers, **planned.answers})
-    if comments := [row.comment for row in rows if row.comment]:
-        label = replace(label, comment="\n".join(dict.fromkeys(comments)))
-    if flags := [row.flagged for row in rows if row.flagged is not None]:
-        label = replace(label, flagged=any(flags))
-    if span_lists := [row.spans for row in rows if row.spans is not None]:
-        label = replace(label, spans=sorted({span for spans in span_lists for span in spans}))
-    if step_lists := [row.wrong_steps for row in rows if row.wrong_steps is not None]:
-        label = replace(label, wrong_steps=[number for steps in step_lists for number in steps])
-    if seconds := [row.seconds for row in rows if row.seconds is not None]:
-        label = replace(label, duration_ms=min(round(max(seconds) * 1000), _MAX_DURATION_MS))
+def _store(tx: Transaction, queue: Queue, prepared: RatingRows, is_model: dict[str, bool]) -> None:
+    """Insert the rows. The queue's items and these reviewers are locked."""
+    # Two imports could otherwise each wait for a new reviewer of the other's.
+    advisory_lock(tx, LockName.PEOPLE)
+    reviewers = {name: people.find_or_add(tx, name, is_model=is_model[name]) for name in is_model}
+    new_ids, _ = queues.add_items(tx, queue, prepared.items)
+    record_restoration(tx, queue, prepared.restoration)
+    item_ids = prepared.present_ids | new_ids
 
-    if label.answers or (label.wrong_steps and not any(row.kind == "skip" for row in rows)):
-        label = replace(label, state="given")
-    elif label.comment or label.flagged or planned.is_skip:
-        label = replace(label, state="skipped")
-    return tidied_label(label)
+    rows = []
+    on_new, on_present, skipped = [], [], defaultdict(list)
+    for key, name, revision, label, encoded in prepared.rows:
+        item_id, reviewer = item_ids[key], reviewers[name]
+        rows.append(judgments.NewRow(item_id, reviewer.id, revision, encoded))
+        if label.is_adjudication:
+            continue
+        if label.state == "skipped":
+            skipped[reviewer.id].append(item_id)
+        elif key in new_ids:
+            on_new.append((item_id, reviewer))
+        else:
+            on_present.append((item_id, reviewer))
+    judgments.add_all(tx, rows, judgments.measure_ids(tx, prepared.measures))
+    slots.fill(tx, queue, on_new, now())
+
+    queues.lock_slots(tx, queue)
+    for reviewer_id, skipped_ids in skipped.items():
+        for batch in batches(skipped_ids):
+            slots.release(tx, reviewer_id, batch)
+    slots.fill(tx, queue, on_present, now())
 
 
 def rating_rows(queue_labels: QueueLabels) -> list[dict[str, Any]]:

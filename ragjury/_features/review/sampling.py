@@ -156,9 +156,14 @@ def record_sample_of_run(
     """Record that these queued answers, with any drawn earlier, are a random sample of a run."""
     if not output_ids:
         return
-    units = _units_of(tx, [run], [(output_id,) for output_id in runs.output_ids(tx, run)])
+    all_ids = runs.output_ids(tx, run)
     sampled_ids = queues.sampled_outputs(tx, queue) | set(output_ids)
-    _set_probabilities(tx, queue, [units], sampled_ids, "random")
+    if load_grouping(tx, run):
+        units = _units_of(tx, [run], [(output_id,) for output_id in all_ids])
+        _set_probabilities(tx, queue, [units], sampled_ids, "random")
+    else:  # Each answer is a unit. The queue is locked, so a large run must not take long.
+        of_run = [output_id for output_id in all_ids if output_id in sampled_ids]
+        queues.set_probability(tx, queue, of_run, "random", len(of_run) / len(all_ids))
     if not any(run.name in run_names for run_names, _ in queue.designs):
         queues.add_design(tx, queue, [[run.name], None])
 
@@ -172,7 +177,7 @@ def _set_probabilities(
 ) -> None:
     for stratum in strata:
         sampled_units = [unit for unit in stratum if not sampled_ids.isdisjoint(chain(*unit))]
-        output_ids = [output_id for unit in sampled_units for output_id in chain(*unit)]
+        output_ids = chain.from_iterable(chain.from_iterable(sampled_units))
         probability = len(sampled_units) / len(stratum)
         queues.set_probability(tx, queue, output_ids, method, probability)
 
@@ -195,9 +200,9 @@ def has_non_random_items(queue: Queue) -> bool:
     return any(draw.method in NON_RANDOM_SAMPLING for draw in queue.draws)
 
 
-def answer_item(output_id: int) -> Item:
+def answer_item(output_id: int, sampling: SamplingMethod = "chosen") -> Item:
     """The item that shows one answer."""
-    return _item_of((output_id,))
+    return Item(str(output_id), output_id, sampling=sampling)
 
 
 def _item_of(answers: Answers) -> Item:

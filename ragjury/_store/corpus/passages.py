@@ -1,22 +1,26 @@
 """Corpora and their passages. Whoever changes one holds the lock `CORPORA`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 
-from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, delete, func, insert, literal, select, update
 
 from ragjury._records.corpus import CorpusDocument, CorpusPassage, StoredCorpus
 from ragjury._store.bulk import batches, insert_rows, plain_rows
 from ragjury._store.database import Transaction
-from ragjury._store.schema import corpora, corpus_passages, datasets
+from ragjury._store.schema import corpora, corpus_passages, datasets, now
+from ragjury._store.upkeep import sweeping
 
 _columns = corpus_passages.c
+_CORPUS = corpora.c["id", "name", "passages", "terms", "next_number"]
 _PASSAGE = (_columns.key, _columns.document, _columns.page, _columns.text)
 
 
 def list_corpora(tx: Transaction, *conditions: ColumnElement[bool]) -> list[StoredCorpus]:
     """The corpora that meet the conditions, oldest first."""
-    query = select(*corpora.c["id", "name", "passages", "terms", "next_number"]).where(*conditions)
-    return [StoredCorpus(*row) for row in tx.execute(query.order_by(corpora.c.id))]
+    query = select(*_CORPUS).where(corpora.c.staged_at.is_(None), *conditions)
+    rows = tx.execute(query.order_by(corpora.c.created_at, corpora.c.id))
+    return [StoredCorpus(*row) for row in rows]
 
 
 def find_corpus(tx: Transaction, name: str) -> StoredCorpus | None:
@@ -28,6 +32,37 @@ def add_corpus(tx: Transaction, name: str) -> StoredCorpus:
     """Store a corpus that has no passages yet."""
     tx.execute(insert(corpora).values(name=name))
     return list_corpora(tx, corpora.c.name == name)[0]
+
+
+def stage_corpus(tx: Transaction, abandoned_before: datetime) -> StoredCorpus:
+    """Store an empty, hidden corpus, and discard those that killed imports left behind."""
+    # Added first, so that it cannot get the id of one that is discarded here.
+    statement = insert(corpora).values(name=sweeping.hidden_name(), staged_at=now())
+    staged = StoredCorpus(*tx.execute(statement.returning(*_CORPUS)).one())
+    sweeping.discard_corpora(tx, corpora.c.staged_at < abandoned_before)
+    return staged
+
+
+def keep_staged(tx: Transaction, staged: StoredCorpus) -> bool:
+    """Record that a hidden corpus's import is alive. Returns whether the corpus still exists."""
+    statement = update(corpora).filter_by(name=staged.name).values(staged_at=now())
+    return tx.execute(statement).rowcount > 0
+
+
+def unstage(tx: Transaction, staged: StoredCorpus) -> None:
+    """Discard a hidden corpus, unless it was published."""
+    sweeping.discard_corpora(tx, corpora.c.name == staged.name)
+
+
+def publish(tx: Transaction, staged: StoredCorpus, name: str, old: StoredCorpus | None) -> None:
+    """Make a hidden corpus visible under a name, in the place of the one that had it."""
+    published = update(corpora).filter_by(id=staged.id).values(name=name, staged_at=None)
+    if old:
+        created_at = tx.scalar(select(corpora.c.created_at).filter_by(id=old.id))
+        published = published.values(created_at=created_at)
+        tx.execute(update(datasets).filter_by(corpus_id=old.id).values(corpus_id=staged.id))
+        delete_corpus(tx, old)
+    tx.execute(published)
 
 
 def save_counts(tx: Transaction, corpus: StoredCorpus) -> None:
@@ -45,7 +80,7 @@ def refresh_statistics(tx: Transaction) -> None:
 def delete_corpus(tx: Transaction, corpus: StoredCorpus) -> None:
     """Delete a corpus. The datasets that were written from it stay."""
     tx.execute(update(datasets).filter_by(corpus_id=corpus.id).values(corpus_id=None))
-    tx.execute(delete(corpora).filter_by(id=corpus.id))
+    sweeping.discard_corpora(tx, corpora.c.id == corpus.id)
 
 
 def corpus_of_dataset(tx: Transaction, dataset: str) -> StoredCorpus | None:
@@ -144,11 +179,27 @@ def position_in_document(tx: Transaction, corpus: StoredCorpus, passage: CorpusP
     return tx.execute(earlier).scalar_one()
 
 
-def add_passages(
-    tx: Transaction, corpus: StoredCorpus, by_file: Mapping[str, Sequence[CorpusPassage]]
+def numbers(tx: Transaction, corpus: StoredCorpus) -> list[int]:
+    """The numbers of a corpus's passages."""
+    return list(tx.scalars(select(_columns.number).filter_by(corpus_id=corpus.id)))
+
+
+def copy_passages(
+    tx: Transaction, source: StoredCorpus, copy: StoredCorpus, numbers: Sequence[int]
 ) -> None:
-    """Store passages, numbered in order from the corpus's next number."""
-    rows = ((file, *passage) for file, passages in by_file.items() for passage in passages)
+    """Copy the passages that have these numbers into another corpus."""
+    others = [column for column in _columns if column.name != "corpus_id"]
+    rows = select(literal(copy.id), *others).where(
+        _columns.corpus_id == source.id, _columns.number.in_(numbers)
+    )
+    tx.execute(insert(corpus_passages).from_select([_columns.corpus_id, *others], rows))
+
+
+def add_passages(
+    tx: Transaction, corpus: StoredCorpus, by_file: Iterable[tuple[str, CorpusPassage]]
+) -> None:
+    """Store passages, each with its file, numbered in order from the corpus's next number."""
+    rows = ((file, *passage) for file, passage in by_file)
     numbered = ((corpus.id, number, *row) for number, row in enumerate(rows, corpus.next_number))
     columns = ("corpus_id", "number", "file", "key", "document", "page", "text")
     insert_rows(tx, corpus_passages, columns, numbered)

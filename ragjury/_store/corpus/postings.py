@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 
 from ragjury._records.corpus import StoredCorpus
 from ragjury._store.bulk import batches, insert_rows, plain_rows
@@ -31,6 +31,19 @@ def load(tx: Transaction, corpus: StoredCorpus, terms: Iterable[str]) -> dict[st
         for batch in batches(terms)
         for term, packed in plain_rows(tx, query.where(corpus_terms.c.term.in_(batch)))
     }
+
+
+def terms(tx: Transaction, corpus: StoredCorpus) -> list[str]:
+    """Every term of a corpus."""
+    return list(tx.scalars(select(corpus_terms.c.term).filter_by(corpus_id=corpus.id)))
+
+
+def stored_size(tx: Transaction, corpus: StoredCorpus, terms: Iterable[str]) -> int:
+    """The number of bytes that these terms' postings take."""
+    query = select(func.sum(func.length(corpus_terms.c.postings))).filter_by(corpus_id=corpus.id)
+    return sum(
+        tx.scalar(query.where(corpus_terms.c.term.in_(each))) or 0 for each in batches(terms)
+    )
 
 
 def save(tx: Transaction, corpus: StoredCorpus, by_term: Mapping[str, Postings]) -> None:

@@ -8,7 +8,7 @@ from sqlalchemy import delete, insert, select
 
 from ragjury._store.bulk import plain_rows
 from ragjury._store.database import Transaction
-from ragjury._store.schema import blends, cases, outputs, run_metrics
+from ragjury._store.schema import blends, cases, outputs, run_metrics, runs
 
 
 class StoredBlend(NamedTuple):
@@ -54,7 +54,8 @@ def remove(tx: Transaction, name: str) -> None:
 
 def runs_with(tx: Transaction, metric: str) -> list[int]:
     """The ids of the runs that have a metric, in order."""
-    return sorted(tx.scalars(select(run_metrics.c.run_id).filter_by(name=metric)))
+    query = select(run_metrics.c.run_id).filter_by(name=metric)
+    return sorted(tx.scalars(query.join(runs).where(runs.c.staged_at.is_(None))))
 
 
 def questions_of(tx: Transaction, run_id: int) -> dict[int, tuple[str, str | None]]:

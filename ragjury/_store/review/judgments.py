@@ -4,9 +4,9 @@ Rows are only ever added: a change of mind is a new revision. A label is *curren
 reviewer's latest of its kind on the item, and was not withdrawn.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Row, Select, Text, delete, func, insert, select
 
@@ -14,7 +14,7 @@ from ragjury._records.metric import Span
 from ragjury._records.names import numbered
 from ragjury._records.review import AdjudicationRequest, Label, Queue, StoredLabel
 from ragjury._records.rubric import Measure
-from ragjury._store.bulk import batches
+from ragjury._store.bulk import batches, insert_rows, plain_rows, time_text
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.review.labels import is_latest
 from ragjury._store.review.queues import answers_of_items, involving_run
@@ -23,18 +23,54 @@ from ragjury._store.schema import (
     judgment_values,
     judgments,
     measures,
+    now,
     queue_items,
     queues,
     reviewers,
+    to_json,
 )
 
 # The column `spans` also holds a label's wrong steps, each as an empty span of the field `steps.N`.
 _STEP_FIELD = "steps."
+_ENCODED_COLUMNS = (
+    "kind",
+    "state",
+    "answers",
+    "comment",
+    "spans",
+    "flagged",
+    "duration_ms",
+    "token",
+)
 
 
 def has_step_mark() -> ColumnElement[bool]:
     """The condition that a label marks a step as wrong."""
     return judgments.c.spans.cast(Text).contains(f'"{_STEP_FIELD}')
+
+
+class Encoded(NamedTuple):
+    """A label as it is stored: the values of its own columns, and the numbers that it gives."""
+
+    values: tuple[Any, ...]
+    numbers: Sequence[tuple[Measure, float]]
+
+
+class NewRow(NamedTuple):
+    """A label to store as a reviewer's revision on an item."""
+
+    item_id: int
+    reviewer_id: int
+    revision: int
+    label: Encoded
+
+
+def encode(label: Label, numbers: Sequence[tuple[Measure, float]]) -> Encoded:
+    """Prepare a label for `add_all`. It needs no database, and so no lock."""
+    marks = [Span(f"{_STEP_FIELD}{number - 1}", 0, 0) for number in label.wrong_steps]
+    answers, spans = to_json(dict(label.answers)), to_json([*label.spans, *marks])
+    texts = label.kind, label.state, answers, label.comment, spans
+    return Encoded((*texts, label.flagged, label.duration_ms, label.token), numbers)
 
 
 def add(tx: Transaction, queue: Queue, item_id: int, reviewer_id: int, label: Label) -> None:
@@ -44,25 +80,49 @@ def add(tx: Transaction, queue: Queue, item_id: int, reviewer_id: int, label: La
     """
     key = {"item_id": item_id, "reviewer_id": reviewer_id}
     last_revision = tx.scalar(select(func.max(judgments.c.revision)).filter_by(**key)) or 0
-    row = asdict(label) | key | {"revision": last_revision + 1}
-    marks = [Span(f"{_STEP_FIELD}{number - 1}", 0, 0) for number in label.wrong_steps]
-    row["spans"] = [*label.spans, *marks]
-    del row["wrong_steps"]
-    judgment_id = tx.scalar(insert(judgments).returning(judgments.c.id), row)
-
     # A preference or a passage's grade is not a score of the answer.
-    if queue.mode != "answers":
-        return
-    if measured := queue.rubric.measured(label.answers):
-        measure_ids = _measure_ids(tx, [measure for measure, _ in measured])
-        values = [
-            {"judgment_id": judgment_id, "measure_id": measure_ids[measure.key], "value": value}
-            for measure, value in measured
-        ]
-        tx.execute(insert(judgment_values), values)
+    numbers = queue.rubric.measured(label.answers) if queue.mode == "answers" else []
+    row = NewRow(item_id, reviewer_id, last_revision + 1, encode(label, numbers))
+    add_all(tx, [row], measure_ids(tx, [measure for measure, _ in numbers]))
 
 
-def _measure_ids(tx: Transaction, needed: Sequence[Measure]) -> dict[str, int]:
+def add_all(tx: Transaction, rows: Sequence[NewRow], ids_of_measures: Mapping[str, int]) -> None:
+    """Store labels with their numbers. Nobody else may be storing these reviewers' labels."""
+    last_id = tx.scalar(select(func.max(judgments.c.id))) or 0
+    moment = time_text(tx, now())
+    columns = ("item_id", "reviewer_id", "revision", "created_at", *_ENCODED_COLUMNS)
+    insert_rows(tx, judgments, columns, ((*row[:3], moment, *row.label.values) for row in rows))
+    added = select(*judgments.c["item_id", "reviewer_id", "revision", "id"])
+    ids = {each[:3]: each[3] for each in plain_rows(tx, added.where(judgments.c.id > last_id))}
+    values = (
+        (ids[row[:3]], ids_of_measures[measure.key], value)
+        for row in rows
+        for measure, value in row.label.numbers
+    )
+    insert_rows(tx, judgment_values, ("judgment_id", "measure_id", "value"), values)
+
+
+def last_revisions(tx: Transaction, queue: Queue, after_id: int = 0) -> dict[tuple[int, str], int]:
+    """By item id and folded name, each reviewer's last revision among the rows after an id."""
+    query = (
+        select(judgments.c.item_id, reviewers.c.folded_name, judgments.c.revision)
+        .select_from(judgments.join(reviewers).join(queue_items))
+        .where(queue_items.c.queue_id == queue.id, judgments.c.id > after_id)
+    )
+    rows = plain_rows(tx, query.order_by(judgments.c.id))
+    return {(item_id, name): revision for item_id, name, revision in rows}
+
+
+def tally(tx: Transaction, queue: Queue, up_to_id: int | None = None) -> tuple[int, int]:
+    """The number of a queue's rows, up to an id if one is given, and the last one's id."""
+    query = select(func.count(), func.max(judgments.c.id)).select_from(judgments.join(queue_items))
+    if up_to_id is not None:
+        query = query.where(judgments.c.id <= up_to_id)
+    count, last_id = tx.execute(query.where(queue_items.c.queue_id == queue.id)).one()
+    return count, last_id or 0
+
+
+def measure_ids(tx: Transaction, needed: Sequence[Measure]) -> dict[str, int]:
     """The id of every measure by its key, after adding those of `needed` that are new."""
     ids_by_key = select(measures.c.key, measures.c.id)
     ids = dict(tx.execute(ids_by_key).all())

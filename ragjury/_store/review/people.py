@@ -1,9 +1,10 @@
 """Reviewers and their accounts. Nobody is ever deleted, since labels carry their name."""
 
 from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy.dialects import postgresql, sqlite
 
 from ragjury._records.people import Person
-from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.database import Transaction
 from ragjury._store.schema import accounts, now, reviewers
 
 
@@ -51,11 +52,10 @@ def find_or_add(tx: Transaction, name: str, *, is_model: bool = False) -> Person
     """The person of this name, who is added if they are new."""
     if person := named(tx, name):
         return person
-    advisory_lock(tx, LockName.PEOPLE)
-    # Another process may have added them while this one waited for the lock.
-    if not named(tx, name):
-        row = {"name": name, "folded_name": name.casefold(), "is_model": is_model}
-        tx.execute(insert(reviewers).values(row))
+    # Another process may be adding them. No lock is taken, since an import would hold it for long.
+    insert_for = postgresql.insert if tx.dialect.name == "postgresql" else sqlite.insert
+    row = {"name": name, "folded_name": name.casefold(), "is_model": is_model}
+    tx.execute(insert_for(reviewers).values(row).on_conflict_do_nothing())
     return find_or_add(tx, name)
 
 

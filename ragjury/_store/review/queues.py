@@ -1,8 +1,10 @@
 """Stored rubrics, queues and their items."""
 
+import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict, fields
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, Literal
 
 from sqlalchemy import (
@@ -28,7 +30,7 @@ from ragjury._records.review import (
     SamplingMethod,
 )
 from ragjury._records.rubric import Rubric
-from ragjury._store.bulk import batches, insert_rows
+from ragjury._store.bulk import among, batches, insert_rows, integer_columns, plain_rows
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.review.labels import run_of, with_labels
 from ragjury._store.schema import (
@@ -45,6 +47,10 @@ from ragjury._store.schema import (
 )
 
 _ITEM_COLUMNS = [field.name for field in fields(Item)]
+# For more, it is quicker to read all of a queue's keys.
+_MAX_KEYS_TO_LOOK_UP = 5_000
+# Reviewers share this many locks in a queue, since PostgreSQL has room for only a few thousand.
+_REVIEWER_LOCKS = 512
 
 
 def rubric_versions(tx: Transaction) -> dict[str, list[Rubric]]:
@@ -182,33 +188,77 @@ def lock_all(tx: Transaction) -> list[Queue]:
     """
     advisory_lock(tx, LockName.QUEUES)
     oldest_first = list_queues(tx)[::-1]
+    # Saves go on while a large addition to any of them is waited for.
     for queue in oldest_first:
-        lock(tx, queue)
+        lock_items(tx, queue)
+    for queue in oldest_first:
+        lock_slots(tx, queue)
     return oldest_first
 
 
-def lock(tx: Transaction, queue: Queue) -> None:
-    """Lock a queue. Everything that changes its items, slots or labels does this first."""
+# A queue has three locks, which are taken in the order of the next three functions. A large
+# addition holds the last only for its last step, so on PostgreSQL it does not hold up saves.
+
+
+def lock_items(tx: Transaction, queue: Queue) -> None:
+    """Keep everyone else from changing a queue's items or settings. Reviewers can still save."""
+    advisory_lock(tx, LockName.QUEUE_ITEMS, queue.id)
+
+
+def lock_reviewers(tx: Transaction, queue: Queue, names: Iterable[str]) -> None:
+    """Keep everyone else from storing labels in a queue under these names."""
+    groups = {zlib.crc32(tidied.casefold().encode()) % _REVIEWER_LOCKS for tidied in names}
+    for group in sorted(groups):
+        advisory_lock(tx, LockName.QUEUE_REVIEWERS, queue.id * _REVIEWER_LOCKS + group)
+
+
+def lock_slots(tx: Transaction, queue: Queue) -> None:
+    """Keep everyone else from leasing or labelling a queue's items."""
     advisory_lock(tx, LockName.QUEUE, queue.id)
+
+
+def lock(tx: Transaction, queue: Queue) -> None:
+    """Lock a queue against every other change."""
+    lock_items(tx, queue)
+    lock_slots(tx, queue)
+
+
+def lock_for_saving(tx: Transaction, involved: Iterable[Queue], reviewer: str) -> None:
+    """Lock queues for one reviewer's labels and leases, on items that they have already."""
+    # Everyone locks queues in the order of their ids, which rules out a deadlock.
+    in_order = sorted(involved, key=lambda queue: queue.id)
+    for queue in in_order:
+        lock_reviewers(tx, queue, [reviewer])
+    for queue in in_order:
+        lock_slots(tx, queue)
+
+
+def count_items(tx: Transaction, queue: Queue) -> int:
+    """The number of a queue's items, shown or not."""
+    return tx.execute(select(func.count()).where(queue_items.c.queue_id == queue.id)).scalar_one()
 
 
 def item_ids(tx: Transaction, queue: Queue, keys: Iterable[str]) -> dict[str, int]:
     """The ids of the queue's items that have these keys, by key."""
     query = select(queue_items.c.key, queue_items.c.id).where(queue_items.c.queue_id == queue.id)
-    return {
-        row.key: row.id
-        for batch in batches(keys)
-        for row in tx.execute(query.where(queue_items.c.key.in_(batch)))
-    }
+    wanted = set(keys)
+    if len(wanted) <= _MAX_KEYS_TO_LOOK_UP:
+        query = query.where(queue_items.c.key.in_(wanted))
+    return {key: item_id for key, item_id in plain_rows(tx, query) if key in wanted}
 
 
 def add_items(tx: Transaction, queue: Queue, items: Sequence[Item]) -> tuple[dict[str, int], int]:
     """Add the items that the queue lacks. Returns each item's id by key, and how many were new."""
-    present_ids = item_ids(tx, queue, {item.key for item in items})
+    present_ids = item_ids(tx, queue, (item.key for item in items))
     new_items = {item.key: item for item in items if item.key not in present_ids}
-    rows = ((queue.id, *astuple(item)) for item in new_items.values())
+    values_of = attrgetter(*_ITEM_COLUMNS)
+    last_id = tx.scalar(select(func.max(queue_items.c.id))) or 0
+    rows = ((queue.id, *values_of(item)) for item in new_items.values())
     insert_rows(tx, queue_items, ("queue_id", *_ITEM_COLUMNS), rows)
-    return present_ids | item_ids(tx, queue, new_items), len(new_items)
+    added = select(queue_items.c.id).where(queue_items.c.id > last_id)
+    # Ids rise in the order of the rows, and nobody else is adding to this queue.
+    (new_ids,) = integer_columns(tx, added.where(queue_items.c.queue_id + 0 == queue.id))
+    return present_ids | dict(zip(new_items, sorted(new_ids.tolist()), strict=True)), len(new_items)
 
 
 def sampled_outputs(tx: Transaction, queue: Queue) -> set[int]:
@@ -227,12 +277,10 @@ def set_probability(
     probability: float | None,
 ) -> None:
     """Record the sampling method and the inclusion probability of these outputs' items."""
-    for batch in batches(output_ids):
-        tx.execute(
-            update(queue_items)
-            .where(queue_items.c.queue_id == queue.id, queue_items.c.output_id.in_(batch))
-            .values(sampling=sampling, probability=probability)
-        )
+    # Adding 0 keeps a database from the queue's index, and so from reading all its items each time.
+    is_in_queue = queue_items.c.queue_id + 0 == queue.id
+    chosen = update(queue_items).where(among(tx, queue_items.c.output_id, output_ids), is_in_queue)
+    tx.execute(chosen.values(sampling=sampling, probability=probability))
 
 
 def load_items(tx: Transaction, queue: Queue, ids: Iterable[int]) -> dict[int, Item]:

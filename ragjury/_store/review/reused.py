@@ -5,10 +5,10 @@ A source is never linked itself, and a linked item waits for no label of its own
 
 from collections.abc import Mapping
 
-from sqlalchemy import ColumnElement, delete, exists, select
+from sqlalchemy import ColumnElement, delete, exists, func, select
 
 from ragjury._records.review import Queue
-from ragjury._store.bulk import batches, insert_rows
+from ragjury._store.bulk import among, insert_rows
 from ragjury._store.database import Transaction
 from ragjury._store.schema import queue_items, reused_labels, slots
 
@@ -16,8 +16,7 @@ from ragjury._store.schema import queue_items, reused_labels, slots
 def link(tx: Transaction, source_by_item: Mapping[int, int]) -> None:
     """Let these items take their sources' labels, and stop asking for their own."""
     insert_rows(tx, reused_labels, ("item_id", "source_id"), source_by_item.items())
-    for batch in batches(source_by_item):
-        tx.execute(delete(slots).where(slots.c.item_id.in_(batch)))
+    tx.execute(delete(slots).where(among(tx, slots.c.item_id, source_by_item)))
 
 
 def sources(tx: Transaction, queue: Queue) -> dict[int, int]:
@@ -25,6 +24,13 @@ def sources(tx: Transaction, queue: Queue) -> dict[int, int]:
     linked = reused_labels.join(queue_items, queue_items.c.id == reused_labels.c.item_id)
     query = select(reused_labels).select_from(linked).where(queue_items.c.queue_id == queue.id)
     return dict(tx.execute(query).all())
+
+
+def count(tx: Transaction, queue: Queue) -> int:
+    """The number of a queue's linked items."""
+    linked = reused_labels.join(queue_items, queue_items.c.id == reused_labels.c.item_id)
+    query = select(func.count()).select_from(linked).where(queue_items.c.queue_id == queue.id)
+    return tx.execute(query).scalar_one()
 
 
 def needs_no_label() -> ColumnElement[bool]:

@@ -5,16 +5,17 @@ hold the queue's lock. Whatever happens, the unique key on item and reviewer gua
 item's reviewers are distinct.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, case, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Select, and_, case, exists, func, select, update
 
 from ragjury._records.people import Person
 from ragjury._records.review import Queue, QueueProgress
-from ragjury._store.bulk import batches, insert_rows
+from ragjury._store.bulk import among, batches, insert_rows, plain_rows
 from ragjury._store.database import Transaction
 from ragjury._store.review import reassignments, reused
 from ragjury._store.review.labels import is_latest
@@ -81,13 +82,15 @@ def provide(tx: Transaction, queue: Queue, overlaps: Mapping[int, int]) -> int:
 
     Where an item takes its labels from another, that one gets the slots.
     """
+    if not overlaps:
+        return 0
     sources = reused.sources(tx, queue)
     wanted: dict[int, int] = {}
     for item_id, overlap in overlaps.items():
         labelled_on = sources.get(item_id, item_id)
         wanted[labelled_on] = max(overlap, wanted.get(labelled_on, 0))
     counting = select(slots.c.item_id, func.count()).where(slots.c.queue_id == queue.id)
-    slot_counts = dict(tx.execute(counting.group_by(slots.c.item_id)).all())
+    slot_counts = dict(plain_rows(tx, counting.group_by(slots.c.item_id)))
     rows = [
         (queue.id, item_id, number, False)
         for item_id, overlap in wanted.items()
@@ -201,27 +204,47 @@ def reopen(tx: Transaction, item_id: int, reviewer_id: int, until: datetime) -> 
     )
 
 
-def fill(tx: Transaction, queue: Queue, item_id: int, reviewer: Person, now: datetime) -> None:
-    """Mark as done the reviewer's slot of an item, or else a free one, or else a new one.
+def fill(
+    tx: Transaction, queue: Queue, labelled: Sequence[tuple[int, Person]], now: datetime
+) -> None:
+    """For each item's id and its reviewer, mark a slot as done: theirs, a free one, or a new one.
 
     The new one is there because a late label is still a label. A model never takes a slot that
     waits for a person.
     """
-    item_slots = tx.execute(
-        select(slots.c.id, slots.c.reviewer_id, _is_free(now).label("is_free"))
-        .where(slots.c.item_id == item_id)
-        .order_by(slots.c.closed_at.is_not(None), slots.c.id)
-    ).all()
-    usable = [slot for slot in item_slots if slot.reviewer_id == reviewer.id]
-    if not usable and not reviewer.is_model:
-        usable = [slot for slot in item_slots if slot.is_free]
+    own: dict[tuple[int, int], int] = {}
+    free: dict[int, list[int]] = {}
+    counts: dict[int, int] = {}
+    query = select(*slots.c["id", "item_id", "reviewer_id"], _is_free(now)).order_by(
+        slots.c.closed_at.is_not(None), slots.c.id
+    )
+    of_items = among(tx, slots.c.item_id, (item_id for item_id, _ in labelled))
+    for slot_id, item_id, reviewer_id, is_free in plain_rows(tx, query.where(of_items)):
+        counts[item_id] = counts.get(item_id, 0) + 1
+        if reviewer_id is not None:
+            own[item_id, reviewer_id] = slot_id
+        if is_free:
+            free.setdefault(item_id, []).append(slot_id)
+    # An expired lease is free, but not if its reviewer is among these.
+    kept = {own.get((item_id, reviewer.id)) for item_id, reviewer in labelled} if own else set()
 
-    done = {"reviewer_id": reviewer.id, "done": True, "leased_until": None}
-    if usable:
-        tx.execute(update(slots).where(slots.c.id == usable[0].id), done)
-    else:
-        new_slot = {"queue_id": queue.id, "item_id": item_id, "number": len(item_slots)}
-        tx.execute(insert(slots), new_slot | done)
+    taken_by = defaultdict(list)
+    new_slots = []
+    for item_id, reviewer in labelled:
+        slot_id = own.get((item_id, reviewer.id))
+        while slot_id is None and free.get(item_id) and not reviewer.is_model:
+            candidate = free[item_id].pop(0)
+            slot_id = None if candidate in kept else candidate
+        if slot_id is None:
+            number = counts.get(item_id, 0)
+            counts[item_id] = number + 1
+            new_slots.append((queue.id, item_id, number, reviewer.id, True))
+        else:
+            taken_by[reviewer.id].append(slot_id)
+    for reviewer_id, slot_ids in taken_by.items():
+        done = update(slots).values(reviewer_id=reviewer_id, done=True, leased_until=None)
+        tx.execute(done.where(among(tx, slots.c.id, slot_ids)))
+    insert_rows(tx, slots, ("queue_id", "item_id", "number", "reviewer_id", "done"), new_slots)
 
 
 def unfinished_items(tx: Transaction, queue: Queue) -> set[int]:

@@ -11,6 +11,7 @@ from sqlalchemy import (
 )
 
 from ragjury._store.schema.parts import (
+    UtcTime,
     created_at,
     foreign_key,
     id_column,
@@ -29,6 +30,8 @@ corpora = Table(
     # The number of the next passage. A number is never used again.
     required("next_number", BigInteger, default=0),
     created_at(),
+    # When it last grew, while it is a hidden copy. It is NULL once the corpus is published.
+    Column("staged_at", UtcTime),
 )
 
 # `key` is the id that users know a passage by. A file's passages are numbered in reading order.

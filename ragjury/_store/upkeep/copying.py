@@ -12,14 +12,11 @@ from typing import Any
 from sqlalchemy import Table, Text, func, literal, select, text, type_coerce
 
 from ragjury._errors import InputError, ServiceError
-from ragjury._store.bulk import insert_rows
+from ragjury._store.bulk import insert_rows, time_text
 from ragjury._store.database import Transaction
 from ragjury._store.schema import Json, diagnoses, metadata
 
 Row = tuple[Any, ...]
-
-_SQLITE_TIME_FORMAT = "%Y-%m-%d %H:%M:%S.%f"
-_POSTGRES_TIME_FORMAT = "%Y-%m-%d %H:%M:%S.%f+00"
 
 
 def is_empty(tx: Transaction) -> bool:
@@ -90,12 +87,7 @@ def _read_rows(tx: Transaction, table: Table) -> Iterator[Row]:
 
 
 def _with_times_as_text(row: Row, tx: Transaction) -> Row:
-    """Write a row's times, which are all in UTC, in the format of this database."""
-    is_postgres = tx.dialect.name == "postgresql"
-    time_format = _POSTGRES_TIME_FORMAT if is_postgres else _SQLITE_TIME_FORMAT
-    return tuple(
-        value.strftime(time_format) if isinstance(value, datetime) else value for value in row
-    )
+    return tuple(time_text(tx, value) if isinstance(value, datetime) else value for value in row)
 
 
 def _last_id(tx: Transaction, table: Table) -> int:
