@@ -490,7 +490,7 @@ CREATE TABLE corpora (
 	passages INTEGER NOT NULL, 
 	terms BIGINT NOT NULL, 
 	next_number BIGINT NOT NULL, 
-	created_at DATETIME NOT NULL, 
+	created_at DATETIME NOT NULL, staged_at DATETIME, 
 	CONSTRAINT pk_corpora PRIMARY KEY (id), 
 	CONSTRAINT uq_corpora_name UNIQUE (name)
 );
@@ -762,5 +762,5 @@ CREATE INDEX ix_comment_themes_theme_id ON comment_themes (theme_id);
 
 CREATE INDEX ix_fix_trials_database ON fix_trials ("database");
 
-INSERT INTO alembic_version VALUES ('0025');
+INSERT INTO alembic_version VALUES ('0026');
 

@@ -7,12 +7,16 @@ from ragjury._features.corpus import list_corpora, list_documents
 from ragjury._formatting import pluralize
 from ragjury._ui.datasets import documents
 from ragjury._ui.frame import shell
-from ragjury._ui.widgets import routes
+from ragjury._ui.widgets import routes, upload_jobs
 from ragjury._ui.widgets.markup import heading
 
 with shell.open_page("documents") as workspace:
     corpora = {corpus.name: corpus for corpus in list_corpora(workspace)}
     may_edit = workspace.actor.may("edit")
+    if st.query_params.get("view") == "uploads" and may_edit:
+        heading("Large uploads", "Each is imported in the background, whole or not at all.")
+        upload_jobs.listing(workspace)
+        st.stop()
     if not corpora or (st.query_params.get("view") == "new" and may_edit):
         heading(
             "Start a corpus" if corpora else "No documents yet",

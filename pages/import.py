@@ -8,15 +8,22 @@ from ragjury._records.job import JobKind
 from ragjury._ui.frame import auth, shell
 from ragjury._ui.review import import_ratings
 from ragjury._ui.run import import_files, live_run
-from ragjury._ui.widgets import job_progress
+from ragjury._ui.widgets import job_progress, upload_jobs
 from ragjury._ui.widgets.markup import heading, notice, show
 
-TABS = {"": "From files", "live": "From a live system", "ratings": "People's ratings"}
+TABS = {
+    "": "From files",
+    "live": "From a live system",
+    "ratings": "People's ratings",
+    "uploads": "Large uploads",
+}
 
 with shell.open_page("import") as workspace:
     view = st.query_params.get("view", "")
     if view == "ratings":
         heading("Add ratings", "Those that people gave in a spreadsheet or in another tool.")
+    elif view == "uploads":
+        heading("Large uploads", "Each is imported in the background, whole or not at all.")
     else:
         lead = "From your own files, another tool's export, or a system that is running."
         heading("Add a run", lead)
@@ -35,6 +42,9 @@ with shell.open_page("import") as workspace:
             if job:
                 show("runs/live_progress", job=job)
             live_run.start_form(workspace, datasets)
+
+    elif view == "uploads":
+        upload_jobs.listing(workspace)
 
     elif view == "ratings":
         import_ratings.page(workspace)

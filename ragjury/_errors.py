@@ -22,6 +22,22 @@ class ServiceError(RagJuryError):
     exit_status = 3
 
 
+class DiskFullError(ServiceError):
+    """A disk has no room left. The message names a folder on it.
+
+    Attributes:
+        database: The SQLite file that could not be written, if it was one.
+    """
+
+    def __init__(self, message: str, database: str | None = None) -> None:
+        super().__init__(message)
+        self.database = database
+
+
+class DamagedStoreError(ServiceError):
+    """A SQLite database's file does not hold what was written to it."""
+
+
 def not_found_error(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> InputError:
     """Report a name that does not exist, with the likeliest one that does."""
     names = list(known)

@@ -8,11 +8,11 @@ from abc import abstractmethod
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, TypeVar, overload
 
-from ragjury._errors import ServiceError
+from ragjury._disks import writing_temporary_files
 
 T = TypeVar("T")
 
@@ -119,7 +119,7 @@ class _ItemFile:
     """Items one after another in a temporary file, which goes when they do."""
 
     def __init__(self) -> None:
-        with _explaining_failures():
+        with writing_temporary_files():
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
@@ -175,18 +175,7 @@ class _ItemFile:
             return self._file.read(end - start)
 
     def _flush(self) -> None:
-        with self._lock, _explaining_failures():
+        with self._lock, writing_temporary_files():
             self._file.seek(self.offsets[-1] - len(self._unwritten))
             while self._unwritten:
                 del self._unwritten[: self._file.write(self._unwritten)]
-
-
-@contextmanager
-def _explaining_failures() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ServiceError(
-            f"Cannot keep the rows of a large file in the temporary folder: {error.strerror}. "
-            "Free some space there, or name another folder in TMPDIR."
-        ) from None

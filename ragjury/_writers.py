@@ -1,18 +1,22 @@
 """Writing rows to the file format that a name's ending asks for."""
 
 import csv
+import errno
+import io
 import json
 import os
 import re
-import shutil
+import stat
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from ragjury._errors import InputError
+from ragjury._disks import full_disk, is_full
+from ragjury._errors import DiskFullError, InputError, RagJuryError
 from ragjury._formatting import short_repr
 from ragjury._records.case import rare_names
 from ragjury._records.steps import STEP_COLUMNS, part_name
@@ -33,38 +37,65 @@ def write_rows(rows: Iterable[dict[str, Any]], path: Path) -> int:
     if writer is None:
         raise InputError(f"Cannot write {path}: its name must end in {', '.join(_WRITERS)}.")
     listed = list(rows) if keeps_nesting(path) else with_rare_keys_nested(list(rows))
-    _replace(path, lambda partial: writer(listed, partial))
+    _replace({path: lambda partial: writer(listed, partial)})
     return len(listed)
 
 
 def write_text(text: str, path: Path, *, like: Path | None = None) -> None:
     """Write a text file whole or not at all, with the permissions of `like` if that exists."""
-
-    def write(partial: Path) -> None:
-        with partial.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
-            if like and like.exists():
-                shutil.copymode(like, partial)
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
-
-    _replace(path, write)
+    _replace({path: _writer_of(text)}, like)
 
 
-def _replace(path: Path, write: Callable[[Path], object]) -> None:
-    """Write to a hidden file beside `path` and rename it, so that no reader sees half a file."""
-    if "\0" in str(path):
-        raise InputError(f"Cannot write {str(path)!r}: a path cannot hold a NUL character.")
-    partial = path.parent / f".{uuid4().hex}.partial"
+def write_texts(texts: Mapping[Path, str]) -> None:
+    """Write text files that belong together: all of them whole, or none."""
+    _replace({path: _writer_of(text) for path, text in texts.items()})
+
+
+def _writer_of(text: str) -> Callable[[Path], object]:
+    return lambda path: path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+def _replace(writers: Mapping[Path, Callable[[Path], object]], like: Path | None = None) -> None:
+    """Write to hidden files beside the paths and rename them, so that nobody sees half a file."""
+    partials: dict[Path, Path] = {}
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            write(partial)
+        for path, write in writers.items():
+            if "\0" in str(path):
+                raise InputError(f"Cannot write {str(path)!r}: a path cannot hold a NUL character.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if path.is_dir():
+                raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
+            partial = partials[path] = path.parent / f".{uuid4().hex}.partial"
+            with partial.open("wb") as file:
+                # A private file stays private.
+                model = like or path
+                mode = stat.S_IMODE(model.stat().st_mode) if model.is_file() else None
+                if mode is not None:
+                    partial.chmod(mode | stat.S_IWUSR)
+                write(partial)
+                os.fsync(file.fileno())  # or a power cut could leave the name on an empty file
+            if mode is not None:
+                partial.chmod(mode)
+        for path, partial in partials.items():
             partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+        raise write_error(path, error) from None
+    finally:
+        for partial in partials.values():
+            with suppress(OSError):
+                partial.unlink()
+
+
+def write_error(path: Path, error: OSError) -> RagJuryError:
+    """The error for a file that could not be written."""
+    if is_full(error):
+        return DiskFullError(f"Cannot write {path}. {full_disk(path.parent)}")
+    if error.errno in (errno.EROFS, errno.EACCES):
+        folder = path.parent.absolute()
+        return InputError(
+            f"Cannot write {path}: the folder {folder} is read-only for this user. Choose another."
+        )
+    return InputError(f"Cannot write {path}: {error.strerror or error}.")
 
 
 def keeps_nesting(path: Path) -> bool:
@@ -136,7 +167,9 @@ def _write_xlsx(rows: Rows, path: Path) -> None:
         raise InputError(f"A workbook holds at most {_MAX_XLSX_ROWS:,} rows. {advice}")
     rows = [_with_steps_in_parts(row) for row in rows]
     columns = _columns(rows)
-    with path.open("wb") as file, xlsxwriter.Workbook(file) as book:
+    content = io.BytesIO()
+    # The library would otherwise put its parts in the temporary folder, and leave them if it fails.
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         for row_number, row in enumerate([{name: name for name in columns}, *rows]):
@@ -154,6 +187,7 @@ def _write_xlsx(rows: Rows, path: Path) -> None:
                         f"has {len(cell):,} characters; "
                         f"a workbook's cell holds {_MAX_XLSX_CELL_LENGTH:,}. {advice}"
                     )
+    path.write_bytes(content.getbuffer())
 
 
 def _with_steps_in_parts(row: dict[str, Any]) -> dict[str, Any]:

@@ -95,6 +95,7 @@ def test_others_use_only_what_a_feature_lists(feature, imports):
 def test_no_folder_has_too_many_modules():
     modules = [path for path in SHIPPED_CODE if path.name != "__init__.py"]
     sizes = Counter(str(path.parent.relative_to(ROOT)) for path in modules)
+    del sizes["db/migrations/versions"]  # They are one series, and only ever added to.
     assert {folder: size for folder, size in sizes.items() if size > MAX_MODULES_PER_FOLDER} == {}
 
 

@@ -13,6 +13,7 @@ from ragjury._api.results.datasets import (
     DatasetSettings,
     DatasetVersion,
 )
+from ragjury._api.results.replacing import Overwriting
 from ragjury._api.results.review import QueueAddition
 from ragjury._api.results.runs import Export
 from ragjury._api.run import Run, look_up, workspace_of
@@ -125,8 +126,11 @@ class Datasets(Group):
 
     def export(self, version: str, file: str | os.PathLike[str]) -> Export:
         """Write a version to a .jsonl, .json, .csv, .xlsx or .parquet file."""
+        overwriting = Overwriting(file)
         exported = export_dataset(self._workspace, version, file)
-        return Export(wording.export_document(exported, os.fspath(file)))
+        overwriting.of_data_from([exported.dataset], exported.created_at)
+        document = wording.export_document(exported, os.fspath(file))
+        return Export(overwriting.told_in(document, "dataset"))
 
     def diff(self, old: str, new: str | None = None) -> DatasetDiff:
         """Find what changed between two versions. One alone is compared with the one before it."""

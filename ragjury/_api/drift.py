@@ -6,6 +6,7 @@ from pathlib import Path
 from ragjury._api.arguments import Confirm, confirm_usage
 from ragjury._api.project import Database
 from ragjury._api.results.operations import Drift
+from ragjury._api.results.replacing import Overwriting
 from ragjury._api.run import Run, look_up, workspace_of
 from ragjury._features.monitoring import detect_drift
 from ragjury._render.html import standalone
@@ -39,6 +40,7 @@ def drift(
         embeddings,
         confirm_usage(confirm),
     )
+    overwriting = Overwriting(plot)
     if plot is not None:
         page = standalone(
             "monitoring/drift_file",
@@ -49,4 +51,4 @@ def drift(
             points=result.map_points(),
         )
         write_text(page, Path(plot).expanduser())
-    return Drift(drift_document(result))
+    return Drift(overwriting.told_in(drift_document(result)))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from ragjury._api.project import Database
+from ragjury._api.results.replacing import Overwriting
 from ragjury._api.results.verdicts import GateResult
 from ragjury._api.run import Run, baseline_for, look_up, workspace_of
 from ragjury._features.gate import CriteriaSource, GateOutcome, check_gate
@@ -19,7 +20,7 @@ from ragjury._render.gate import (
 )
 from ragjury._render.judge_documents import with_checks
 from ragjury._render.judges import check_notes
-from ragjury._writers import write_text
+from ragjury._writers import write_texts
 
 
 def gate(
@@ -47,11 +48,15 @@ def gate(
     """
     outcome = _check(run, criteria, baseline, database)
     checks = judge_checks(workspace_of(database, run, baseline or None), outcome.run)
+    texts = {}
     if junit is not None:
-        write_text(gate_junit(outcome), Path(junit).expanduser())
+        texts[Path(junit).expanduser()] = gate_junit(outcome)
     if markdown is not None:
-        write_text(gate_markdown(outcome, check_notes(checks)), Path(markdown).expanduser())
-    return GateResult(with_checks(Document(gate_document(outcome), gate_tables(outcome)), checks))
+        texts[Path(markdown).expanduser()] = gate_markdown(outcome, check_notes(checks))
+    overwriting = Overwriting(junit, markdown)
+    write_texts(texts)
+    document = with_checks(Document(gate_document(outcome), gate_tables(outcome)), checks)
+    return GateResult(overwriting.told_in(document))
 
 
 def assert_passes(

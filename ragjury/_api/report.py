@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from ragjury._api.project import Database
+from ragjury._api.results.replacing import Overwriting
 from ragjury._api.results.verdicts import ReportFiles
 from ragjury._api.run import Run, baseline_for, look_up, run_of, workspace_of
 from ragjury._core.workspace import Workspace
@@ -37,7 +38,7 @@ from ragjury._render.meta_eval import estimate_document, estimate_notes
 from ragjury._render.scoring import explain_unfinished
 from ragjury._render.wordings import rewording_notes
 from ragjury._version import __version__
-from ragjury._writers import write_text
+from ragjury._writers import write_texts
 
 HTML_FILE = "report.html"
 JSON_FILE = "results.json"
@@ -119,9 +120,11 @@ def write_report(
     }
     html_path = folder / HTML_FILE
     json_path = folder / JSON_FILE
-    write_text(html, html_path)
-    write_text(json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False), json_path)
-    return ReportFiles(html_path, json_path)
+    files = ReportFiles(html_path, json_path)
+    files.replaced = list(map(Path, Overwriting(*files).files))
+    numbers = json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False)
+    write_texts({html_path: html, json_path: numbers})
+    return files
 
 
 def _largest_losses(workspace: Workspace, comparison: Comparison | None) -> list[CaseDiff]:

@@ -8,6 +8,7 @@ from ragjury._api import blends
 from ragjury._api.arguments import whole_number
 from ragjury._api.project import Database, Group, workspace_for
 from ragjury._api.results.comments import Comments
+from ragjury._api.results.replacing import Overwriting
 from ragjury._api.results.review import (
     Agreement,
     BlendFit,
@@ -325,9 +326,12 @@ class Review(Group):
 
     def export(self, queue: str, file: str | os.PathLike[str]) -> Export:
         """Write a queue's labels and adjudications to a file, a row per rating."""
-        count = export_ratings(load_queue_labels(self._workspace, queue), file)
+        labels = load_queue_labels(self._workspace, queue)
+        overwriting = Overwriting(file).of_data_from([d.file for d in labels.queue.draws if d.file])
+        count = export_ratings(labels, file)
         content = {"queue": queue, "ratings": count, "file": os.fspath(file)}
-        return Export(Document(content, [line(f"Wrote {pluralize(count, 'rating')} to {file}.")]))
+        document = Document(content, [line(f"Wrote {pluralize(count, 'rating')} to {file}.")])
+        return Export(overwriting.told_in(document, "queue"))
 
     def close(
         self, queue: str, *, items: int | Iterable[int] | None = None, undo: bool = False

@@ -14,6 +14,7 @@ from ragjury._api.arguments import Confirm, as_list, confirm_scoring, metric_nam
 from ragjury._api.progress import shown_progress
 from ragjury._api.project import Database, with_judge, workspace_for
 from ragjury._api.results.datasets import DatasetVersion
+from ragjury._api.results.replacing import Overwriting
 from ragjury._api.results.runs import Export, RunChange, RunSummary
 from ragjury._api.results.verdicts import Failures, SafetyReport
 from ragjury._core.workspace import Workspace, tidy_name
@@ -494,10 +495,12 @@ class Run:
             rows = (nested_row(case, scores) for case, scores in cases)
         else:
             rows = (flat_row(case, scores, prefix="scores.") for case, scores in cases)
+        overwriting = Overwriting(path).of_data_from([run.source, run.dataset], run.created_at)
         count = write_rows(rows, file)
         content = {"run": run.name, "cases": count, "file": os.fspath(path)}
         written = pluralize(count, "row" if run.later_repeats else "case")
-        return Export(Document(content, [line(f"Wrote {written} to {path}.")]))
+        document = Document(content, [line(f"Wrote {written} to {path}.")])
+        return Export(overwriting.told_in(document, "run"))
 
     def __repr__(self) -> str:
         return as_text(self._shown())

@@ -1,7 +1,6 @@
 """The `ragjury` command. Commands import the library when they run, to keep `--help` quick."""
 
 import atexit
-import errno
 import gc
 import sys
 from typing import Any
@@ -27,7 +26,7 @@ from ragjury._cli import (
     tuning,
 )
 from ragjury._cli.arguments import check_arguments_of
-from ragjury._errors import RagJuryError, ServiceError
+from ragjury._errors import RagJuryError
 from ragjury._version import __version__
 
 # What an interrupted command advises, by the command's name.
@@ -59,11 +58,15 @@ class _Commands(click.Group):
         except RagJuryError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(error.exit_status)
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            from ragjury._core.faults import explanation_of
+
+            if (cause := explanation_of(error)) is None:
                 raise
-            click.echo("Error: The disk is full. Free some space, and try again.", err=True)
-            ctx.exit(ServiceError.exit_status)
+            click.echo(f"Error: {cause}", err=True)
+            ctx.exit(cause.exit_status)
         except KeyboardInterrupt:
             advice = _HOW_TO_RESUME.get(ctx.invoked_subcommand or "", "")
             click.echo(f"Interrupted. {advice}".rstrip(), err=True)

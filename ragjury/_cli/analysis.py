@@ -102,9 +102,10 @@ def report(
     """Write a report on RUN: one self-contained HTML page, and the same numbers as JSON."""
     files = ragjury.report(run, baseline=_baseline(baseline, no_baseline), **options)
     if as_json:
-        print_json({"run": run, "files": list(map(str, files))})
+        replaced = list(map(str, files.replaced))
+        print_json({"run": run, "files": list(map(str, files)), "replaced": replaced})
     else:
-        click.echo(f"Wrote {files.html} and {files.json}.")
+        click.echo("\n".join(files._lines()))
 
 
 @click.command()

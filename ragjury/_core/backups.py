@@ -7,10 +7,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError
+from ragjury._disks import full_disk, full_temporary_folder, temporary_folder
+from ragjury._errors import DamagedStoreError, DiskFullError, InputError
 from ragjury._readers.files import is_file
-from ragjury._store.database import Database, LockName, advisory_lock, close_database, open_database
+from ragjury._store.database import (
+    Database,
+    LockName,
+    advisory_lock,
+    close_database,
+    find_damage,
+    open_database,
+)
 from ragjury._store.upkeep import copying
+from ragjury._writers import write_error
 
 
 @contextmanager
@@ -44,7 +53,12 @@ def back_up(workspace: Workspace, file: str | os.PathLike[str]) -> dict[str, int
             temporary.chmod(0o600)
             temporary.rename(path)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+        raise write_error(path, error) from None
+    except DiskFullError as error:
+        if error.database in (None, workspace.db.display_name):
+            raise
+        # The user knows the backup's path, and not the one that it was being written under.
+        raise DiskFullError(f"Cannot write {path}. {full_disk(path.parent)}") from None
     return row_counts
 
 
@@ -56,12 +70,20 @@ def restore(workspace: Workspace, file: str | os.PathLike[str]) -> dict[str, int
     if not is_file(os.fspath(file)):
         raise InputError(f"There is no file {file}.")
     path = Path(file).expanduser()
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         # Opening an older release's backup migrates it, so a copy is opened.
         temporary = Path(folder, "backup.db")
         copying.checked_copy(path, temporary)
         try:
             return _restore_from(workspace, temporary)
+        except DiskFullError as error:
+            if error.database == str(temporary.resolve()):
+                raise full_temporary_folder() from None
+            raise
+        except DamagedStoreError:
+            if damage := find_damage():
+                raise damage from None
+            raise InputError(f"{path} is a damaged backup. Nothing was restored.") from None
         except InputError as error:
             # The user knows the backup's path, and not the copy's.
             raise InputError(str(error).replace(str(temporary.resolve()), str(path))) from None

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from ragjury._core.faults import explanation_of
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, RagJuryError, ServiceError, describe_error
 from ragjury._formatting import short_repr
@@ -89,7 +90,8 @@ class JobLease:
             self.ending = JobEnding("cancelled")
             raise
         except Exception as error:
-            cause = str(error) if isinstance(error, RagJuryError) else describe_error(error)
+            known = error if isinstance(error, RagJuryError) else explanation_of(error)
+            cause = str(known) if known else describe_error(error)
             self.ending = JobEnding("failed", message=storable(cause))
             raise
         except BaseException:

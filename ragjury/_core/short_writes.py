@@ -1,7 +1,7 @@
 """One long import as a series of short transactions, so that others can write meanwhile."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import ExitStack
 from itertools import chain, islice
 from typing import Any, Self, TypeVar
@@ -30,6 +30,7 @@ class ShortWrites:
     def __init__(self, workspace: Workspace) -> None:
         self.has_committed = False
         self._workspace = workspace
+        self._has_split = False
         self._open = ExitStack()
         self._tx: Transaction | None = None
 
@@ -53,10 +54,15 @@ class ShortWrites:
             self._tx = None
             self._open.close()
             self.has_committed = True
-            self._workspace.db.yield_to_writers()
 
     def batches(self, items: Iterable[T], max_size: int) -> Iterator[tuple[Transaction, list[T]]]:
-        """Split items into batches that are each stored quickly, and give each its transaction."""
+        """Split items into batches that are each stored quickly, and give each its transaction.
+
+        The first items that are split are the bulk of an import, so its progress goes by them.
+        """
+        total = len(items) if isinstance(items, Sized) and not self._has_split else 0
+        self._has_split = True
+        done = 0
         goal = _SQLITE_SECONDS if self._workspace.db.is_sqlite else _POSTGRES_SECONDS
         remaining = iter(items)
         size = min(_FIRST_BATCH_SIZE, max_size)
@@ -71,3 +77,5 @@ class ShortWrites:
             following = list(islice(remaining, 1))
             if following or self.has_committed:
                 self.commit()
+                if total:
+                    self._workspace.progress(done := done + len(batch), total)

@@ -5,12 +5,18 @@ import os
 import unicodedata
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeAlias
 
 from ragjury._core.settings import Settings, load_settings
-from ragjury._errors import InputError, ServiceError, not_found_error, run_is_gone_error
+from ragjury._errors import (
+    InputError,
+    ServiceError,
+    not_found_error,
+    run_is_gone_error,
+)
 from ragjury._formatting import short_repr
+from ragjury._records.job import ProgressCallback
 from ragjury._records.people import RIGHTS, Actor, Right
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
@@ -39,6 +45,8 @@ class Workspace:
     actor: Actor
     # The judge's model, in place of the one that the environment names.
     judge_model: str | None = None
+    # It is told how far a large import has got, and may raise to stop it.
+    progress: ProgressCallback = field(default=lambda *_: None, compare=False)
 
     def read(self, right: Right = "read") -> AbstractContextManager[Transaction]:
         """Open a transaction for reading, if the actor has this right."""
@@ -70,6 +78,10 @@ class Workspace:
     def acting_as(self, role: str | None, name: str | None = None) -> Self:
         """Return the same workspace with another actor."""
         return replace(self, actor=Actor(role, name))
+
+    def reporting_to(self, progress: ProgressCallback) -> Self:
+        """Return the same workspace, whose imports report their progress to a function."""
+        return replace(self, progress=progress)
 
     @property
     def author(self) -> str:

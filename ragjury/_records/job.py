@@ -34,6 +34,7 @@ class JobKind(StrEnum):
     JUDGE = "judge"
     THEMES = "themes"
     TRIAL = "trial"
+    UPLOAD = "upload"
 
 
 @dataclass(frozen=True)
@@ -206,6 +207,19 @@ class ThemesRequest(JobRequest):
     accepted: bool = False
 
 
+Uploaded = Literal["run", "dataset", "ratings", "documents"]
+
+
+@dataclass(frozen=True)
+class UploadRequest(JobRequest):
+    """A request to import uploaded files. The dashboard that has them carries it out itself."""
+
+    kind = JobKind.UPLOAD
+
+    what: Uploaded
+    files: list[str]
+
+
 REQUEST_TYPES: Mapping[JobKind, type[JobRequest]] = {
     JobKind.SCORE: ScoreRequest,
     JobKind.RUN: LiveRunRequest,
@@ -215,6 +229,7 @@ REQUEST_TYPES: Mapping[JobKind, type[JobRequest]] = {
     JobKind.JUDGE: JudgeRequest,
     JobKind.THEMES: ThemesRequest,
     JobKind.TRIAL: TrialRequest,
+    JobKind.UPLOAD: UploadRequest,
 }
 RequestT = TypeVar("RequestT", bound=JobRequest)
 
@@ -238,8 +253,22 @@ class GenerateResult:
         return list(self.document.get("dropped", []))
 
 
+@dataclass(frozen=True)
+class UploadResult:
+    """What became of an upload.
+
+    Attributes:
+        name: That of the run, the dataset, the queue or the corpus that has it now.
+        outcome: What was stored. Like the `warnings`, it is only ever shown.
+    """
+
+    name: str
+    outcome: str
+    warnings: list[str] = field(default_factory=list)
+
+
 # The other kinds of job leave their results in tables of their own.
-JobResult = LiveRunResult | GenerateResult
+JobResult = LiveRunResult | GenerateResult | UploadResult
 
 
 @dataclass(frozen=True)

@@ -91,3 +91,16 @@ class Document(dict[str, Any]):
         """The parts, the messages and the error, as a notebook or a prompt shows them."""
         errors = [f"Error: {self.error}"] if self.error else []
         return [*self.parts, *map(line, [*self.messages, *errors])]
+
+
+def describe_replaced(file: str) -> str:
+    """Say that a command wrote onto a file that was there."""
+    return f"Replaced the earlier {file}."
+
+
+def describe_replaced_input(file: str, subject: str) -> str:
+    """Say that it was the very file that the run, dataset or queue was imported from."""
+    return (
+        f"Replaced {file}, the {subject}'s own input: it was imported from a file of that name. "
+        "The export has other columns, and the original is gone."
+    )

@@ -1,7 +1,6 @@
-"""Opening the database: its connections, transactions and locks, and messages for its failures."""
+"""Opening the database: its connections, transactions and locks."""
 
 import os
-import re
 import sqlite3
 import threading
 import time
@@ -12,33 +11,19 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
-import psycopg2
-import psycopg2.errors
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError
 
-from ragjury._errors import InputError, ServiceError
+from ragjury._errors import DamagedStoreError, InputError, ServiceError
 from ragjury._paths import working_file
 from ragjury._store import migrate
 from ragjury._store.schema import privileges
-from ragjury._store.upkeep import turns
+from ragjury._store.upkeep import failures, turns
 
 Transaction: TypeAlias = Connection
 
-URL_VARIABLE = "RAGJURY_DATABASE_URL"
+URL_VARIABLE = failures.URL_VARIABLE
 _MAX_WAL_ATTEMPTS = 100
-_TOO_LARGE = "A number is too large for the database."
-# Patterns in the drivers' error messages, each with the advice to add. The first match wins.
-_ADVICE = (
-    (
-        "disk is full|No space|I/O error|could not extend",
-        "Free some space on its disk, and try again.",
-    ),
-    ("is locked|deadlock", "Another process is busy with it; try again."),
-    ("authentication|does not exist|not a database|unable to open", f"Check {URL_VARIABLE}."),
-    ("malformed", "Restore a backup with `ragjury restore`."),
-    ("(?i)connect|server|database system|SSL", "See that it is running, and try again."),
-)
 
 
 class Database:
@@ -50,13 +35,8 @@ class Database:
 
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        if self.is_sqlite:
-            self.display_name = str(url.database)
-            self.engine = _sqlite_engine(url)
-        else:
-            plain_url = url.set(drivername="postgresql", query={})
-            self.display_name = plain_url.render_as_string(hide_password=True)
-            self.engine = _postgres_engine(url)
+        self.display_name = failures.display_name(url)
+        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
         # Threads sleep on this lock, so that only one of them polls for SQLite's.
         self._write_lock = threading.Lock()
 
@@ -73,7 +53,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         """Open a transaction that sees one consistent snapshot of the data."""
-        with self._explaining_failures(), self.engine.connect() as connection:
+        with failures.explained(self.engine.url), self.engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -87,55 +67,16 @@ class Database:
         On SQLite, the writers that are waiting already go first, unless this one is urgent.
         """
         if not self.is_sqlite:
-            with self._explaining_failures(), self.engine.begin() as connection:
+            with failures.explained(self.engine.url), self.engine.begin() as connection:
                 yield connection
             return
-        with self._explaining_failures(), ExitStack() as held:
+        with failures.explained(self.engine.url), ExitStack() as held:
             with turns.in_line(Path(self.display_name).parent, is_urgent=is_urgent):
                 held.enter_context(self._write_lock)
                 connection = held.enter_context(self.engine.begin())
                 driver = cast(sqlite3.Connection, connection.connection.driver_connection)
                 turns.begin_writing(driver, is_urgent=is_urgent)
             yield connection
-
-    def yield_to_writers(self) -> None:
-        """Do nothing, since `write` lets the waiting writers go first."""
-
-    @contextmanager
-    def _explaining_failures(self) -> Iterator[None]:
-        """Turn a driver's error into a `ServiceError`, unless a constraint was violated.
-
-        A value that no database can take is the caller's fault, and so an `InputError`.
-        """
-        try:
-            yield
-        except UnicodeEncodeError as error:
-            nearby = error.object[max(0, error.start - 30) : error.end + 30]
-            raise InputError(f"{nearby!r} is not valid text.") from None
-        except OverflowError as error:
-            if "SQLite INTEGER" not in str(error):
-                raise
-            raise InputError(_TOO_LARGE) from None
-        except ValueError as error:
-            if "cannot contain NUL" not in str(error):
-                raise
-            raise InputError("A text with a NUL character in it cannot be stored.") from None
-        except (DBAPIError, psycopg2.Error, sqlite3.Error) as error:
-            cause = getattr(error, "orig", error)
-            if isinstance(cause, psycopg2.IntegrityError | sqlite3.IntegrityError):
-                raise
-            if isinstance(cause, psycopg2.errors.NumericValueOutOfRange):
-                raise InputError(_TOO_LARGE) from None
-            first_line = str(cause).strip().partition("\n")[0].rstrip(".")
-            message = f"The database {self.display_name} failed: {first_line}."
-            raise ServiceError(f"{message} {_advice_for(first_line)}".strip()) from None
-
-
-def _advice_for(driver_message: str) -> str:
-    for pattern, advice in _ADVICE:
-        if re.search(pattern, driver_message):
-            return advice
-    return ""
 
 
 class LockName(StrEnum):
@@ -193,7 +134,7 @@ def open_database(address: str | os.PathLike[str] | None = None) -> Database:
     url = _parse(os.fspath(address))
     with _open_databases_lock:
         database = _open.get(url) or Database(url)
-        if database.is_sqlite and not Path(database.display_name).exists():
+        if database.is_sqlite and not os.path.exists(database.display_name):  # noqa: PTH110 (Path's can raise)
             database.engine.dispose()  # Its connections may hold a file that was deleted.
             _make_folder(Path(database.display_name).parent)
         with database.read() as tx:
@@ -214,6 +155,15 @@ def close_database(database: Database) -> None:
         for url in [url for url, other in _open.items() if other is database]:
             del _open[url]
     database.engine.dispose()
+
+
+def find_damage() -> DamagedStoreError | None:
+    """Check the SQLite files that this process has open. It reads all of each, so it is slow.
+
+    Damage can show as any error at all, so a front end asks this before it shows a traceback.
+    """
+    files = [database.display_name for database in list(_open.values()) if database.is_sqlite]
+    return next(filter(None, map(failures.damage_in, files)), None)
 
 
 def _make_folder(folder: Path) -> None:

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import count
 from typing import Any
 
-from sqlalchemy import Select, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Select, delete, func, insert, select, update
 
 from ragjury._records.case import GoldenRow, fields_of
 from ragjury._records.dataset import Version
@@ -284,12 +284,15 @@ def discard_staged(tx: Transaction, token: str) -> None:
     tx.execute(update(dataset_versions).filter_by(fingerprint=token).values(fingerprint=_DISCARDED))
 
 
+def is_staged() -> ColumnElement[bool]:
+    """The condition that a version is staged, or was given up."""
+    placeholder = select(datasets.c.id).filter_by(name=_PLACEHOLDER_DATASET)
+    return dataset_versions.c.dataset_id.in_(placeholder) & (dataset_versions.c.number > 1)
+
+
 def discard_abandoned(tx: Transaction, before: datetime) -> None:
     """Give up the staged versions whose imports were last alive before this time."""
-    columns = dataset_versions.c
-    placeholder = select(datasets.c.id).filter_by(name=_PLACEHOLDER_DATASET).scalar_subquery()
-    is_staged = (columns.dataset_id == placeholder) & (columns.number > 1)
-    abandoned = update(dataset_versions).where(is_staged, columns.created_at < before)
+    abandoned = update(dataset_versions).where(is_staged(), dataset_versions.c.created_at < before)
     tx.execute(abandoned.values(fingerprint=_DISCARDED))
 
 

@@ -149,6 +149,11 @@ def change_ids(tx: Transaction, newest: Version, key: str) -> list[int]:
     return list(tx.scalars(query.order_by(dataset_changes.c.id)))
 
 
+def pending_ids(tx: Transaction, newest: Version) -> set[int]:
+    """The ids of all the changes in the draft."""
+    return set(tx.scalars(select(dataset_changes.c.id).where(_is_pending(newest))))
+
+
 def last_change(tx: Transaction, newest: Version, key: str) -> tuple[int, str | None] | None:
     """The id and the token of the last pending change to one case, if it has any."""
     query = select(dataset_changes.c.id, dataset_changes.c.token).where(

@@ -15,6 +15,7 @@ from sqlalchemy import (
     Update,
     and_,
     bindparam,
+    delete,
     insert,
     or_,
     select,
@@ -32,6 +33,7 @@ from ragjury._records.job import (
     JobRequest,
     JobResult,
     LiveRunResult,
+    UploadResult,
 )
 from ragjury._records.llm import Usage
 from ragjury._store import pending
@@ -129,6 +131,8 @@ def _result(row: RowMapping) -> JobResult | None:
     stored = row["request"].get(_RESULT_KEY)
     if row["kind"] == JobKind.GENERATE and stored:
         return GenerateResult(stored)
+    if row["kind"] == JobKind.UPLOAD and stored:
+        return UploadResult(**stored)
     if row["kind"] == JobKind.RUN and row["state"] == "done":
         # Earlier releases kept the run's name as the job's message.
         return LiveRunResult(**stored) if stored else LiveRunResult(row["message"])
@@ -261,6 +265,11 @@ def cancel(tx: Transaction, job_id: int) -> None:
     tx.execute(open_job.values(cancelling=True))
     idle_job = open_job.where(or_(jobs.c.state != "running", _lease_has_expired()))
     tx.execute(idle_job.values(state="cancelled", holder=None))
+
+
+def remove(tx: Transaction, job_id: int) -> None:
+    """Delete the record of a job."""
+    tx.execute(delete(jobs).filter_by(id=job_id))
 
 
 def discard_input(tx: Transaction, request: JobRequest) -> None:

@@ -68,7 +68,10 @@ def carry_out(workspace: Workspace, job: Job, lease: JobLease) -> None:
 
 
 def _score(workspace: Workspace, job: Job, request: ScoreRequest, lease: JobLease) -> None:
-    run = workspace.run(request.run or job.run or "")
+    # The run may have been renamed, and its name given to another. A stream keeps its name.
+    run = workspace.run(job.run or "", may_be_empty=True)
+    if run.is_stream:
+        run = workspace.run(request.run or run.name)
     options = ScoringOptions(
         request.metrics,
         request.rubric,

@@ -19,6 +19,7 @@ from sqlalchemy.exc import IntegrityError
 import ragjury
 from ragjury import InputError, ServiceError
 from ragjury._api.run import run_of
+from ragjury._core.short_writes import ShortWrites
 from ragjury._core.workspace import open_workspace
 from ragjury._features.review import rate_answer
 from ragjury._features.runs import staging
@@ -59,6 +60,17 @@ def test_an_import_is_all_or_nothing(workspace, monkeypatch):
 
 @pytest.mark.slow
 def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, monkeypatch):
+    def after_each_commit(action):
+        def commit_and_act(writes):
+            was_open = writes._tx is not None
+            commit(writes)
+            if was_open:
+                action()
+
+        monkeypatch.setattr(ShortWrites, "commit", commit_and_act)
+
+    commit = ShortWrites.commit
+
     def between_batches():
         rate_answer(workspace, workspace.run("first"), "a", 4)  # The import holds no lock now.
         seen.append([run.name for run in workspace.runs()])
@@ -66,11 +78,11 @@ def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, mon
     seen = []
     whole = ragjury.evaluate(OUTPUTS, GOLDEN, name="first").summary("level")
     monkeypatch.setattr(staging, "BATCH_SIZE", 1)
-    monkeypatch.setattr(workspace.db, "yield_to_writers", between_batches)
+    after_each_commit(between_batches)
     assert ragjury.evaluate(OUTPUTS, GOLDEN).summary("level").equals(whole)
     assert seen == [["first"]] * 4
 
-    monkeypatch.setattr(workspace.db, "yield_to_writers", sys.exit)
+    after_each_commit(sys.exit)
     with pytest.raises(SystemExit):
         ragjury.evaluate(OUTPUTS, GOLDEN)
     assert row_counts(workspace)["outputs"] == 8

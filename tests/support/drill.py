@@ -2,6 +2,8 @@
 
 python -m tests.support.drill [SECONDS] [SEED]
 
+The faults of `drill_of_files` come first, one at a time.
+
 Filling the disk needs the right to mount a small one; without that, it is left out.
 """
 
@@ -10,13 +12,11 @@ import errno
 import json
 import os
 import random
-import subprocess
-import sys
 import tempfile
 import threading
 import time
 from collections import Counter, defaultdict
-from contextlib import ExitStack, chdir, closing, contextmanager, suppress
+from contextlib import ExitStack, chdir, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
@@ -38,6 +38,7 @@ from tests.support.dashboard import (
     open_queue,
     status,
 )
+from tests.support.drill_of_files import drill_of_files, small_disk
 from tests.support.judged import towns
 from tests.support.postgres import Postgres, find_programs
 from tests.support.processes import ForkedProcess, new_log, ragjury_command, read_log
@@ -78,22 +79,6 @@ class DrillReport:
             f"{dict(self.faults)}: all {self.acknowledged_labels} acknowledged labels and "
             f"{self.acknowledged_runs} runs are there; {self.whole_runs} runs are whole"
         )
-
-
-@contextmanager
-def small_disk(megabytes):
-    """Yield a folder, and whether a small disk could be mounted on it."""
-    with tempfile.TemporaryDirectory() as folder:
-        mount = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "drill", folder]
-        is_mounted = (
-            sys.platform == "linux" and subprocess.run(mount, capture_output=True).returncode == 0
-        )
-        Path(folder).chmod(0o1777)
-        try:
-            yield Path(folder), is_mounted
-        finally:
-            if is_mounted:
-                subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 class Drill:
@@ -351,6 +336,14 @@ def main():
     parser.add_argument("seconds", type=int, nargs="?", default=300, help="Time per database.")
     parser.add_argument("seed", type=int, nargs="?", default=0, help="Seed of the faults' order.")
     arguments = parser.parse_args()
+    for kind in ("sqlite", "postgres"):
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch), ExitStack() as cleanup:
+            os.environ["RAGJURY_DATABASE_URL"] = str(Path(scratch, "drill.db"))
+            if kind == "postgres":
+                postgres = Postgres(find_programs())
+                cleanup.callback(postgres.remove)
+                os.environ["RAGJURY_DATABASE_URL"] = postgres.new_database()
+            print(kind, "passed", ", ".join(drill_of_files()), flush=True)
     with sync_playwright() as playwright:
         browser = launch_chromium(playwright)
         for kind in ("sqlite", "postgres"):

@@ -1,12 +1,13 @@
 """The results that say whether a run is better, whether it passes, and where it fails."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ragjury._api.results.base import Estimate, Measurement, Record, Result, named_rows
 from ragjury._api.results.comments import RunComments
+from ragjury._render.console import describe_replaced
 from ragjury._render.notebook import as_html
 
 if TYPE_CHECKING:
@@ -147,11 +148,15 @@ class SafetyReport(Result):
         return self.flagged
 
 
-class ReportFiles(NamedTuple):
-    """The two files of a report."""
-
+class _ReportPaths(NamedTuple):
     html: Path
     json: Path
+
+
+class ReportFiles(_ReportPaths):
+    """The two files of a report. `replaced` has those that were there before."""
+
+    replaced: Sequence[Path] = ()
 
     def to_frame(self) -> "DataFrame":
         """Tabulate the files."""
@@ -159,8 +164,12 @@ class ReportFiles(NamedTuple):
 
         return DataFrame({"path": list(self)}, index=list(self._fields))
 
+    def _lines(self) -> list[str]:
+        replaced = (describe_replaced(str(path)) for path in self.replaced)
+        return [f"Wrote {self.html} and {self.json}.", *replaced]
+
     def _repr_html_(self) -> str:
-        return as_html([f"Wrote {self.html} and {self.json}."])
+        return as_html(self._lines())
 
 
 class Study(Result):

@@ -12,6 +12,7 @@ from ragjury._diagnostics.catalog import Catalog
 from ragjury._diagnostics.drills.scratch import scratch
 from ragjury._diagnostics.programs import ProgramFailed
 from ragjury._diagnostics.session import Session, Unavailable
+from ragjury._disks import full_temporary_folder
 from ragjury._errors import ServiceError
 
 _LEFT_OUT = ("--no-owner", "--no-tablespaces", "--no-comments", "--no-security-labels")
@@ -72,6 +73,8 @@ class Copy:
         except ProgramFailed as error:
             if any(sign in str(error) for sign in ("permission denied", "row-level", "must be ")):
                 raise self.catalog.session.grant(str(error)) from None
+            if program == "pg_dump" and "No space left" in str(error):
+                raise Unavailable(str(full_temporary_folder())) from None
             if "statement timeout" in str(error):
                 raise Unavailable("A table is locked, and the drill does not wait.") from None
             raise

@@ -14,7 +14,6 @@ from ragjury._formatting import short_repr
 from ragjury._readers import limits
 from ragjury._readers.corpus import CorpusFile, CorpusReading, SkippedFile
 from ragjury._records.corpus import CorpusPassage, StoredCorpus
-from ragjury._records.job import ProgressCallback
 from ragjury._store.corpus import passages, postings
 from ragjury._store.database import LockName, Transaction, advisory_lock
 
@@ -53,7 +52,6 @@ def import_corpus(
     reading: CorpusReading,
     *,
     replace_all: bool = False,
-    progress: ProgressCallback = lambda *_: None,
 ) -> CorpusChange:
     """Store files in a corpus, which is created if it is new.
 
@@ -61,9 +59,7 @@ def import_corpus(
     """
     name = checked_name("corpus", name)
     _require_some(reading.files, reading.skipped)
-    corpus, plan = _change(
-        workspace, name, lambda tx, seen: _plan(tx, seen, reading, replace_all), progress
-    )
+    corpus, plan = _change(workspace, name, lambda tx, seen: _plan(tx, seen, reading, replace_all))
     with workspace.read("edit") as tx:
         documents = passages.list_documents(tx, corpus)
 
@@ -97,7 +93,7 @@ def remove_files(workspace: Workspace, name: str, files: Collection[str]) -> lis
         outgoing = dict(chain.from_iterable(found.items() for found in by_file.values()))
         return _Plan({}, set(files), outgoing, [], [])
 
-    _change(workspace, tidy_name(name), plan_removal, lambda *_: None)
+    _change(workspace, tidy_name(name), plan_removal)
     return [CorpusFile(file, list(found.values()), []) for file, found in by_file.items()]
 
 
@@ -196,7 +192,6 @@ def _change(
     workspace: Workspace,
     name: str,
     make_plan: Callable[[Transaction, StoredCorpus | None], _Plan],
-    progress: ProgressCallback,
 ) -> tuple[StoredCorpus, _Plan]:
     """Plan a change and carry it out. If the corpus has changed in between, begin again."""
     while True:
@@ -211,7 +206,7 @@ def _change(
             copy = None
             if needs_copy:
                 copy = stack.enter_context(
-                    changed_copy(workspace, seen, plan.incoming, plan.outgoing, counts, progress)
+                    changed_copy(workspace, seen, plan.incoming, plan.outgoing, counts)
                 )
             with workspace.write("edit") as tx:
                 advisory_lock(tx, LockName.CORPORA)

@@ -14,7 +14,6 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError, ServiceError
 from ragjury._features.corpus.bm25 import TermCounts, updated_postings
 from ragjury._records.corpus import CorpusPassage, StoredCorpus
-from ragjury._records.job import ProgressCallback
 from ragjury._store.bulk import batches
 from ragjury._store.corpus import passages, postings
 from ragjury._store.database import Transaction
@@ -34,7 +33,6 @@ def changed_copy(
     incoming: Mapping[str, Sequence[CorpusPassage]],
     outgoing: Collection[int],
     counts: tuple[TermCounts, TermCounts],
-    progress: ProgressCallback,
 ) -> Iterator[StoredCorpus]:
     """Write a hidden corpus that is this one, if there is one, with a change made.
 
@@ -62,12 +60,12 @@ def changed_copy(
         done, total = 0, len(kept) + len(rows) + len(terms)
         for numbers in batches(kept, _PASSAGES_PER_TRANSACTION):
             write(partial(passages.copy_passages, source=original, copy=copy, numbers=numbers))
-            progress(done := done + len(numbers), total)
+            workspace.progress(done := done + len(numbers), total)
         for start in range(0, len(rows), _PASSAGES_PER_TRANSACTION):
             batch = rows[start : start + _PASSAGES_PER_TRANSACTION]
             numbered_from = replace(copy, next_number=original.next_number + start)
             write(partial(passages.add_passages, corpus=numbered_from, by_file=batch))
-            progress(done := done + len(batch), total)
+            workspace.progress(done := done + len(batch), total)
         for some_terms in batches(terms, _TERMS_PER_TRANSACTION):
             with workspace.read("edit") as tx:
                 if corpus and passages.find_corpus(tx, corpus.name) != corpus:
@@ -75,7 +73,7 @@ def changed_copy(
                 by_term = updated_postings(tx, original, some_terms, added, outgoing)
             for part in _in_parts(by_term):
                 write(partial(postings.save, corpus=copy, by_term=part))
-            progress(done := done + len(some_terms), total)
+            workspace.progress(done := done + len(some_terms), total)
         yield copy
     finally:
         with suppress(RagJuryError), workspace.write("edit") as tx:

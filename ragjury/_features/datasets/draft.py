@@ -17,6 +17,7 @@ from ragjury._features.datasets.case_edits import (
 from ragjury._features.datasets.citations import cited_in_corpus, regraded
 from ragjury._features.datasets.differences import CaseDifference, compare_cases
 from ragjury._features.datasets.gold_id_lines import read_gold_ids
+from ragjury._features.datasets.staging import staging_version
 from ragjury._features.datasets.versions import draft_base, versions_of
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.case import GoldenRow
@@ -176,29 +177,46 @@ class DatasetDraft:
 
         `seen` are the differences that the publisher was shown. Any other stops the publication.
         """
-        with self.changing() as (tx, newest):
-            differences = _differences(tx, newest)
-            if not differences and newest.number:
-                raise InputError(f"Nothing has changed since version {newest.number}.")
-            if seen is not None and (unseen := _unseen_case_ids(seen, differences)):
-                raise InputError(
-                    f"Not published, because {pluralize(len(unseen), 'case')} changed after the "
-                    f"page was drawn: {format_list(unseen)}. Look at the list, and publish again."
-                )
-            if conflicts := _conflicting_case_ids(tx, newest):
-                raise InputError(
-                    f"A newer version changed {format_list(conflicts)} after this draft did. "
-                    "Discard the draft's changes to those cases, and make them again."
-                )
-            cases = drafts.list_cases(tx, newest)
-            if not cases:
-                raise InputError("A version needs at least one case.")
-            case_ids = datasets.store_cases(tx, cases)
-            version_id = datasets.add_version(
-                tx, newest.dataset, cases, case_ids, storable(note).strip(), self.workspace.author
-            )
-            drafts.mark_published(tx, newest, version_id)
-            return draft_base(tx, self.dataset)
+        self.workspace.require("edit")
+        author = self.workspace.author
+        # An editor may publish, though not otherwise import.
+        with staging_version(self.workspace.acting_as("admin", author)) as (writes, stage):
+            while True:
+                with self.workspace.read("edit") as tx:
+                    newest = draft_base(tx, self.dataset)
+                    state = datasets.state(tx), drafts.pending_ids(tx, newest)
+                    cases = _cases_to_publish(tx, newest, seen)
+                stage.add(cases, datasets.questions_fingerprint(cases))
+                if (datasets.state(writes.tx), drafts.pending_ids(writes.tx, newest)) == state:
+                    break
+                stage.discard(writes)
+                writes.commit()
+            version_id = stage.publish(newest.dataset, storable(note).strip(), author)
+            drafts.mark_published(writes.tx, newest, version_id)
+            return draft_base(writes.tx, self.dataset)
+
+
+def _cases_to_publish(
+    tx: Transaction, newest: Version, seen: Sequence[CaseDifference] | None
+) -> list[GoldenRow]:
+    """The draft's cases. Raises an `InputError` if they are not to be published."""
+    differences = _differences(tx, newest)
+    if not differences and newest.number:
+        raise InputError(f"Nothing has changed since version {newest.number}.")
+    if seen is not None and (unseen := _unseen_case_ids(seen, differences)):
+        raise InputError(
+            f"Not published, because {pluralize(len(unseen), 'case')} changed after the "
+            f"page was drawn: {format_list(unseen)}. Look at the list, and publish again."
+        )
+    if conflicts := _conflicting_case_ids(tx, newest):
+        raise InputError(
+            f"A newer version changed {format_list(conflicts)} after this draft did. "
+            "Discard the draft's changes to those cases, and make them again."
+        )
+    cases = drafts.list_cases(tx, newest)
+    if not cases:
+        raise InputError("A version needs at least one case.")
+    return cases
 
 
 def _differences(tx: Transaction, newest: Version) -> list[CaseDifference]:

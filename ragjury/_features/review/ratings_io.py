@@ -29,7 +29,6 @@ from ragjury._features.review.ratings_plan import (
 from ragjury._features.review.ratings_rows import RatingRows, StoredState
 from ragjury._formatting import short_repr
 from ragjury._readers.files import Source
-from ragjury._records.job import ProgressCallback
 from ragjury._records.review import Queue, StoredLabel
 from ragjury._records.rubric import Rubric
 from ragjury._store import runs
@@ -76,9 +75,7 @@ def preview_ratings(workspace: Workspace, plan: RatingsPlan) -> RatingsImport:
     return RatingsImport(plan, counts["new"], counts["changed"], counts["unchanged"])
 
 
-def store_ratings(
-    workspace: Workspace, plan: RatingsPlan, progress: ProgressCallback = lambda *_: None
-) -> RatingsImport:
+def store_ratings(workspace: Workspace, plan: RatingsPlan) -> RatingsImport:
     """Store the planned labels in their queue: all of them, or none.
 
     A label that differs from the stored one becomes its next revision. The rows are worked out
@@ -88,6 +85,7 @@ def store_ratings(
         raise plan.error or InputError("The ratings have no rubric.")
     # One answer of each run will do, since a run is deleted whole.
     witnesses = list({label.answer.run: label.answer.output_id for label in plan.labels}.values())
+    progress = workspace.progress
     for attempt in range(1, _MAX_ATTEMPTS + 1):
         with workspace.read("manage") as tx:
             _require_runs(tx, witnesses)

@@ -3,8 +3,8 @@
 A score is stored as soon as its batch is done, so resuming scores whatever has no row yet.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -100,12 +100,30 @@ def carry_out_plan(
     needs_job = plan.judged or options.is_partial
     if needs_job:
         job_lease.wait_until_free(workspace, run)
-    runner.estimate_run(run)
-    with workspace.write() as tx:
-        if needs_job:
-            job_lease.require_free(tx, run)
-        runner.record_plan(tx, run.id)
+    with _unless_gone(workspace, run):
+        runner.estimate_run(run)
+        with workspace.write() as tx:
+            if needs_job:
+                job_lease.require_free(tx, run)
+            runner.record_plan(tx, run.id)
     return runner.finish(run, progress)
+
+
+@contextmanager
+def _unless_gone(workspace: Workspace, run: RunInfo) -> Iterator[None]:
+    """Name the cause if a run goes while it is scored, which can show as almost any error."""
+    try:
+        yield
+    except Exception:
+        is_gone = False
+        with suppress(ServiceError), workspace.read() as tx:
+            is_gone = runs.revision(tx, run.id) is None
+        if not is_gone:
+            raise
+        name = short_repr(run.name, 100)
+        raise InputError(
+            f"The run {name} was deleted or replaced while it was being scored."
+        ) from None
 
 
 def checked_budget(workspace: Workspace, plan: ScoringPlan, budget: float | None) -> float | None:
@@ -233,7 +251,7 @@ class ScoringRunner:
         # A worker keeps its own lease alive.
         heartbeat = self._lease.working() if self._lease and self._owns_job else nullcontext()
         try:
-            with heartbeat:
+            with _unless_gone(self._workspace, run), heartbeat:
                 self._compute(run, self._progress_reporter(progress))
         except ServiceError as error:
             command = f"ragjury score {short_repr(run.name, 100)}"

@@ -3,20 +3,47 @@
 import hashlib
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Table, Text, func, literal, select, text, type_coerce
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Table,
+    Text,
+    exists,
+    func,
+    literal,
+    select,
+    text,
+    true,
+    type_coerce,
+    union_all,
+)
 
+from ragjury._disks import full_temporary_folder
 from ragjury._errors import InputError, ServiceError
+from ragjury._store import datasets
 from ragjury._store.bulk import insert_rows, time_text
 from ragjury._store.database import Transaction
-from ragjury._store.schema import Json, diagnoses, metadata
+from ragjury._store.schema import (
+    Json,
+    cases,
+    chunks,
+    dataset_members,
+    dataset_versions,
+    diagnoses,
+    metadata,
+    runs,
+)
+from ragjury._store.upkeep import failures
 
 Row = tuple[Any, ...]
+
+_WRITE_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
 
 
 def is_empty(tx: Transaction) -> bool:
@@ -32,17 +59,60 @@ def is_empty(tx: Transaction) -> bool:
 
 
 def copy(source: Transaction, destination: Transaction) -> dict[str, int]:
-    """Copy every table, with its ids, and return each table's number of rows."""
+    """Copy every table, with its ids, and return each table's number of rows.
+
+    What is hidden, because it is still being imported or deleted, is left out.
+    """
+    conditions = _visible_rows(source)
     # The destination's own diagnoses are taken out, and go back in afterwards under new ids.
     columns_but_id = [column for column in diagnoses.c if column.name != "id"]
     removed = destination.execute(diagnoses.delete().returning(*columns_but_id))
     set_aside = [dict(row) for row in removed.mappings()]
     row_counts = {
-        table.name: _copy_table(source, destination, table) for table in metadata.sorted_tables
+        table.name: _copy_table(source, destination, table, conditions.get(table, true()))
+        for table in metadata.sorted_tables
     }
     if set_aside:
         destination.execute(diagnoses.insert(), set_aside)
     return row_counts
+
+
+def _visible_rows(tx: Transaction) -> dict[Table, ColumnElement[bool]]:
+    """For each table that may have hidden rows, the condition that a row is not one of them."""
+    conditions: dict[Table, ColumnElement[bool]] = {}
+    with _reading(tx):
+        if tx.scalar(select(exists().where(datasets.is_staged()))):
+            conditions[dataset_versions] = ~datasets.is_staged()
+            versions = select(dataset_versions.c.id).where(conditions[dataset_versions])
+            conditions[dataset_members] = dataset_members.c.version_id.in_(versions)
+        for table in metadata.sorted_tables:
+            staged_at = table.c.get("staged_at")
+            if staged_at is not None and tx.scalar(select(exists().where(staged_at.is_not(None)))):
+                conditions[table] = staged_at.is_(None)
+            # A row that would be deleted with a hidden one is hidden too.
+            for key in table.foreign_keys:
+                if key.ondelete == "CASCADE" and key.column.table in conditions:
+                    parents = select(key.column).where(conditions[key.column.table])
+                    is_visible: ColumnElement[bool] = key.parent.in_(parents.correlate(None))
+                    if key.parent.nullable:
+                        is_visible |= key.parent.is_(None)
+                    conditions[table] = conditions.get(table, true()) & is_visible
+    if runs in conditions or dataset_versions in conditions:
+        # Cases and passages are shared, so those stay that anything visible refers to.
+        for shared in (cases, chunks):
+            referring = [
+                select(key.parent).where(conditions.get(table, true()))
+                for table in metadata.sorted_tables
+                for key in table.foreign_keys
+                if key.column.table is shared and key.ondelete != "CASCADE"
+            ]
+            conditions[shared] = shared.c.id.in_(union_all(*referring))
+    return conditions
+
+
+def _reading(tx: Transaction) -> AbstractContextManager[None]:
+    """Name the right one of the two databases in a failure."""
+    return failures.explained(tx.engine.url)
 
 
 @dataclass
@@ -59,31 +129,37 @@ class _Checksum:
         self.rows += 1
 
 
-def _copy_table(source: Transaction, destination: Transaction, table: Table) -> int:
+def _copy_table(
+    source: Transaction, destination: Transaction, table: Table, condition: ColumnElement[bool]
+) -> int:
     sent = _Checksum()
 
     def rows_to_insert() -> Iterator[Row]:
-        for row in _read_rows(source, table):
+        for row in _read_rows(source, table, condition):
             sent.add(row)
             yield _with_times_as_text(row, destination)
 
     insert_rows(destination, table, table.c.keys(), rows_to_insert())
     arrived = _Checksum()
-    for row in _read_rows(destination, table):
+    for row in _read_rows(destination, table, true()):
         arrived.add(row)
     if sent != arrived:
         raise ServiceError(f"The copy of the table {table.name} differs. Nothing was kept.")
     if table.autoincrement_column is not None:
-        _continue_ids_after(destination, table, _last_id(source, table))
+        with _reading(source):
+            last_id = _last_id(source, table)
+        _continue_ids_after(destination, table, last_id)
     return sent.rows
 
 
-def _read_rows(tx: Transaction, table: Table) -> Iterator[Row]:
+def _read_rows(tx: Transaction, table: Table, condition: ColumnElement[bool]) -> Iterator[Row]:
     # JSON is copied as the text that it is stored as.
     columns = [
         type_coerce(column, Text) if isinstance(column.type, Json) else column for column in table.c
     ]
-    return map(tuple, tx.execute(select(*columns).execution_options(yield_per=5_000)))
+    query = select(*columns).where(condition).execution_options(yield_per=5_000)
+    with _reading(tx):
+        yield from map(tuple, tx.execute(query))
 
 
 def _with_times_as_text(row: Row, tx: Transaction) -> Row:
@@ -113,7 +189,7 @@ def _continue_ids_after(tx: Transaction, table: Table, last_id: int) -> None:
 
 
 def checked_copy(backup: Path, copy: Path) -> None:
-    """Copy a backup's file, and check that it is an intact store.
+    """Copy a backup's file into the temporary folder, and check that it is an intact store.
 
     Migrating the copy then leaves the backup as it is.
     """
@@ -128,11 +204,14 @@ def checked_copy(backup: Path, copy: Path) -> None:
                 raise sqlite3.DatabaseError(integrity)
             # This fails for another application's database.
             destination.execute("SELECT 1 FROM alembic_version, run_metrics LIMIT 0")
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if getattr(error, "sqlite_errorname", "") in _WRITE_ERRORS:
+            raise full_temporary_folder() from None
         raise InputError(f"{backup} is not a complete RagJury backup: {error}.") from None
 
 
 def seal(path: Path) -> None:
     """Take a SQLite database out of WAL mode, which leaves one file that opens even read-only."""
-    with closing(sqlite3.connect(path)) as connection:
+    url = URL.create("sqlite", database=str(path))
+    with failures.explained(url), closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA journal_mode = DELETE")

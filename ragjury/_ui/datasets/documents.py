@@ -1,6 +1,6 @@
 """The parts of the Documents page: the upload, the list, the search and the reader."""
 
-import tempfile
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from ragjury._core.workspace import Workspace, checked_name
+from ragjury._disks import temporary_folder
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.corpus import (
     CorpusChange,
@@ -20,11 +21,13 @@ from ragjury._features.datasets import datasets_written_from
 from ragjury._formatting import short_repr
 from ragjury._readers.corpus import CorpusFile, CorpusReading, read_passages
 from ragjury._records.corpus import CorpusDocument
+from ragjury._records.job import ProgressCallback, UploadResult
 from ragjury._records.names import numbered
 from ragjury._render.golden.corpus import change_notes, describe_change, place_of
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.downloads import TableRows
 from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.upload_jobs import import_now_or_as_job
 
 _DOCUMENTS_PER_PAGE = 20
 _PASSAGES_PER_PAGE = 30
@@ -53,22 +56,33 @@ def upload_form(workspace: Workspace, corpus: str | None, taken_names: list[str]
                 raise InputError(
                     f"There is a corpus {short_repr(name)} already. Give another name."
                 )
-            with st.spinner("Reading the documents…"):
-                change = import_corpus(workspace, name, _read_uploads(uploads))
-            st.session_state[_LAST_IMPORT] = change
-            forms.succeed(describe_change(change), routes.link("documents", corpus=name))
+            _import(workspace, name, uploads)
 
 
-def _read_uploads(uploads: list[UploadedFile]) -> CorpusReading:
+def _import(workspace: Workspace, name: str, uploads: list[UploadedFile]) -> None:
     if not uploads:
         raise InputError("Choose the documents first.")
-    with tempfile.TemporaryDirectory() as folder:
-        paths: dict[str, Path] = {}
+    paths: dict[str, Path] = {}
+    changes: list[CorpusChange] = []
+
+    def work(progress: ProgressCallback) -> UploadResult:
+        # Reading counts as the first half of the work, and storing as the second.
+        reading = read_passages(paths, lambda done, total: progress(done, 2 * total))
+        storing = workspace.reporting_to(lambda done, total: progress(total + done, 2 * total))
+        changes.append(change := import_corpus(storing, name, reading))
+        left_out = [f"Left out: {file.reason}" for file in change.skipped]
+        return UploadResult(name, describe_change(change), [*left_out, *change_notes(change)])
+
+    def remember() -> None:
+        st.session_state[_LAST_IMPORT] = changes[0]
+
+    with ExitStack() as stack:
+        folder = stack.enter_context(temporary_folder())
         for number, upload in enumerate(uploads):
             if upload.name in paths:
                 raise InputError(f"Two of the files are named {upload.name}. Rename one.")
-            paths[upload.name] = forms.saved(upload, Path(folder, str(number)))
-        return read_passages(paths)
+            paths[upload.name] = forms.saved(upload, folder / str(number))
+        import_now_or_as_job(workspace, "documents", uploads, work, stack, remember)
 
 
 def last_import(corpus: str) -> None:

@@ -1,6 +1,5 @@
 """The Datasets page's view that has a model generate a test set from documents."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ import streamlit as st
 
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
+from ragjury._disks import temporary_folder
 from ragjury._errors import InputError
 from ragjury._features.corpus import list_corpora
 from ragjury._features.generation import GenerationConfig, parse_personas, submit_generation
@@ -129,7 +129,7 @@ def _read_uploads(uploads: list[Any]) -> tuple[dict[str, str], list[str]]:
         raise InputError("Choose the documents first.")
     corpus: dict[str, str] = {}
     notes: list[str] = []
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         for number, upload in enumerate(uploads):
             path = forms.saved(upload, Path(folder, str(number)))
             try:

@@ -6,7 +6,7 @@ import streamlit as st
 
 from ragjury._core.workspace import Workspace
 from ragjury._ui.frame import auth
-from ragjury._ui.widgets import routes
+from ragjury._ui.widgets import routes, upload_jobs
 from ragjury._ui.widgets.markup import show
 from ragjury._ui.widgets.view import current_view
 
@@ -26,6 +26,7 @@ def sidebar(workspace: Workspace, mode: auth.Mode, current_path: str) -> None:
             show("frame/nav_group", title=group)
             for path, page in members:
                 _entry(path, page)
+        upload_jobs.reminder(workspace)
         if workspace.actor.may("manage") or routes.in_demo():
             show("frame/footer", database=workspace.db.display_name, in_demo=routes.in_demo())
         auth.badge(workspace, mode)

@@ -40,6 +40,9 @@ def serve(host: str, port: int | None, mode: Mode, *, browser: bool, base_path: 
     options += [("server.allowedHosts", allowed) for allowed in allowed_hosts]
     name = "localhost" if host in ("127.0.0.1", "0.0.0.0", "::") else host
     print(f"The dashboard is at http://{name}:{port}{base_path} (Ctrl+C stops it).", flush=True)
+    # A save gives up Python's lock at each row that it reads, and must not wait the default of
+    # 5 ms every time while another thread reads or imports a large upload.
+    sys.setswitchinterval(0.0002)
     streamlit(["run", str(bundled("app.py")), *(f"--{key}={value}" for key, value in options)])
 
 

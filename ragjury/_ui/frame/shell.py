@@ -7,10 +7,11 @@ from functools import cache
 
 import streamlit as st
 
+from ragjury._core.faults import explanation_of
 from ragjury._core.settings import load_settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import demo_workspace, open_demo
-from ragjury._errors import RagJuryError, ServiceError
+from ragjury._errors import DamagedStoreError, RagJuryError, ServiceError
 from ragjury._features.judges import Check, JudgeChecks
 from ragjury._features.results import default_run, selectable_run_names
 from ragjury._features.review import browser_storage_scope, leave_queue
@@ -61,20 +62,35 @@ def open_page(path: str) -> Iterator[Workspace]:
         _listen_to_browser(path)
         address.keep_in_step(view)
     try:
-        workspace = _enter(path)
+        with _explaining_faults():
+            workspace = _enter(path)
     except RagJuryError as error:
         outbox.forget_error()
         _show_error(error, path)
         st.stop()
     view.judge_checks = cache(JudgeChecks(workspace).of)
     try:
-        navigation.sibling_tabs(path)
-        _follow_renames(workspace)
-        forms.show_outcome(workspace)
-        address.warn_of_stale_values(view)
-        yield workspace
+        with _explaining_faults():
+            navigation.sibling_tabs(path)
+            _follow_renames(workspace)
+            forms.show_outcome(workspace)
+            address.warn_of_stale_values(view)
+            yield workspace
     except RagJuryError as error:
         _show_error(error, path)
+
+
+@contextmanager
+def _explaining_faults() -> Iterator[None]:
+    """Raise the cause of an unexpected error in its place, if that is known."""
+    try:
+        yield
+    except RagJuryError:
+        raise
+    except Exception as error:
+        if cause := explanation_of(error):
+            raise cause from None
+        raise
 
 
 def _enter(path: str) -> Workspace:
@@ -137,7 +153,7 @@ def _warn_of_unsent_labels(workspace: Workspace) -> None:
 
 def _show_error(error: RagJuryError, path: str) -> None:
     """Show an error as plain text. If an outside service failed, keep reloading the page."""
-    if not isinstance(error, ServiceError):
+    if isinstance(error, DamagedStoreError) or not isinstance(error, ServiceError):
         show("frame/problem", text=str(error), page=path)
         return
     notice(f"{error} What you last entered is not saved yet. This page keeps trying.", "bad")

@@ -1,6 +1,7 @@
 """The Import page's tab for ratings that were given elsewhere."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 import streamlit as st
 
@@ -18,6 +19,7 @@ from ragjury._features.review import (
 from ragjury._formatting import pluralize
 from ragjury._readers.ratings import FIELDS, IGNORED, RatingSheet, Use, is_header_name, tidy
 from ragjury._readers.remedies import MappingError, Remedy
+from ragjury._records.job import ProgressCallback, UploadResult
 from ragjury._render.ratings import (
     describe_effect,
     describe_import,
@@ -30,6 +32,7 @@ from ragjury._render.ratings import (
 )
 from ragjury._ui.widgets import file_controls, forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.upload_jobs import import_now_or_as_job
 from ragjury._ui.widgets.uploads import Upload, forget_uploads, on_disk, remembered, uploader
 
 _COLUMNS_PER_ROW = 4
@@ -77,15 +80,26 @@ def page(workspace: Workspace) -> None:
     preview = preview_ratings(workspace, plan)
     notice(describe_effect(preview), "warn" if preview.changed else "plain")
     if st.button("Import the ratings", type="primary"):
-        with forms.attempt(), st.spinner("Storing…"):
-            # The queue may have changed since the file was read.
-            if isinstance(fresh := read(), InputError):
-                raise fresh
-            imported = store_ratings(workspace, fresh)
-            forget_uploads("ratings file")
-            for key in _OPTIONS:
-                st.session_state.pop(key, None)
-            forms.succeed(describe_import(imported), routes.link("agreement", queue=fresh.queue))
+        with forms.attempt():
+            _import(workspace, upload, queue_name, options)
+
+
+def _import(workspace: Workspace, upload: Upload, queue_name: str, options: RatingsOptions) -> None:
+    def work(progress: ProgressCallback) -> UploadResult:
+        # The queue may have changed since the file was read.
+        plan = plan_ratings(workspace, source, queue_name, options)
+        imported = store_ratings(workspace.reporting_to(progress), plan)
+        return UploadResult(plan.queue, describe_import(imported))
+
+    with ExitStack() as stack:
+        (source,) = stack.enter_context(on_disk([upload]))
+        import_now_or_as_job(workspace, "ratings", [upload.file], work, stack, _clear_form)
+
+
+def _clear_form() -> None:
+    forget_uploads("ratings file")
+    for key in _OPTIONS:
+        st.session_state.pop(key, None)
 
 
 def _options(workspace: Workspace, default_queue: str) -> tuple[str, RatingsOptions]:

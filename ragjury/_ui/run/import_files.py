@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 
 import streamlit as st
 
+from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._features.datasets import import_dataset, list_datasets, name_from_source, plan_dataset
 from ragjury._features.mappings import delete_mapping, list_mappings, offered_mappings, save_mapping
@@ -22,6 +24,7 @@ from ragjury._paths import bundled
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._records.column_mapping import FileMapping, SavedMapping, best_fit
+from ragjury._records.job import ProgressCallback, UploadResult
 from ragjury._render.golden.datasets import describe_version_plan
 from ragjury._render.preview import describe_destination, describe_mapping
 from ragjury._ui.experiments.actions import parameters_box, typed_parameters
@@ -29,6 +32,7 @@ from ragjury._ui.run import file_columns
 from ragjury._ui.widgets import file_controls, forms, routes
 from ragjury._ui.widgets.downloads import download
 from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.upload_jobs import import_now_or_as_job
 from ragjury._ui.widgets.uploads import (
     Upload,
     forget_uploads,
@@ -199,11 +203,11 @@ def import_form(workspace: Workspace, form: Form, reading: Reading) -> None:
         _dataset_effect(workspace, form, reading.preview, name or default_name)
     if not is_clicked:
         return
-    with forms.attempt(), st.spinner("Storing…"):
+    with forms.attempt():
         if drafts:
             details = RunDetails.checked(typed_parameters(typed), note)
             details = details.masked() if form.mask_pii else details
-            _store_runs(workspace, reading.preview, name or None, details, replaces=replaces)
+            _store_runs(workspace, form, reading.preview, name or None, details, replaces=replaces)
         else:
             _publish_dataset(workspace, form, name or default_name)
 
@@ -226,6 +230,7 @@ def _clear_form() -> None:
 
 def _store_runs(
     workspace: Workspace,
+    form: Form,
     preview: ImportPreview,
     name: str | None,
     details: RunDetails,
@@ -237,19 +242,30 @@ def _store_runs(
         # The run's pages show its notes, where the options of a command would be no help.
         warnings = [replace(warning, remedies=()) for warning in draft.pairing.warnings]
         drafts.append(replace(draft, pairing=replace(draft.pairing, warnings=warnings)))
-    run = store_and_queue(workspace, list(map(details.added_to, drafts)), name, replaces=replaces)
-    _clear_form()
-    forms.succeed(f"Stored the run {run.name}.", routes.link("scoring", run=run.name))
+    drafts = list(map(details.added_to, drafts))
+    in_demo = routes.in_demo()
+
+    def work(progress: ProgressCallback) -> UploadResult:
+        run = store_and_queue(workspace.reporting_to(progress), drafts, name, replaces=replaces)
+        # Nobody may be there to open the page that would start it.
+        jobs.ensure_worker(workspace, demo=in_demo)
+        return UploadResult(run.name, f"Stored the run {run.name}.")
+
+    files = [upload.file for upload in form.uploads]
+    import_now_or_as_job(workspace, "run", files, work, ExitStack(), _clear_form)
 
 
 def _publish_dataset(workspace: Workspace, form: Form, name: str) -> None:
-    with on_disk(form.uploads) as files:
-        version = import_dataset(workspace, files, name, mask_pii=form.mask_pii).version
-    _clear_form()
-    forms.succeed(
-        f"{version.reference} has {pluralize(version.cases, 'case')}.",
-        routes.link("datasets", dataset=version.dataset),
-    )
+    def work(progress: ProgressCallback) -> UploadResult:
+        reporting = workspace.reporting_to(progress)
+        version = import_dataset(reporting, sources, name, mask_pii=form.mask_pii).version
+        outcome = f"{version.reference} has {pluralize(version.cases, 'case')}."
+        return UploadResult(version.dataset, outcome)
+
+    with ExitStack() as stack:
+        sources = stack.enter_context(on_disk(form.uploads))
+        files = [upload.file for upload in form.uploads]
+        import_now_or_as_job(workspace, "dataset", files, work, stack, _clear_form)
 
 
 def save_form(workspace: Workspace, reading: Reading) -> None:

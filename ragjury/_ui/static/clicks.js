@@ -29,6 +29,17 @@ function clickWhenLoaded(selector, triesLeft) {
   else if (triesLeft) setTimeout(clickWhenLoaded, 100, selector, triesLeft - 1);
 }
 
+// Streamlit does not say why a download failed. The page does, once it has run again.
+function explainFailedDownloads() {
+  const seen = new WeakSet();
+  new MutationObserver(() => {
+    for (const error of document.querySelectorAll("[data-testid=stDownloadButtonError]")) {
+      if (!seen.has(error)) window.dispatchEvent(new Event("ragjury-rerun"));
+      seen.add(error);
+    }
+  }).observe(document.body, { childList: true, subtree: true });
+}
+
 // A point or a bar whose `customdata` is a URL is a link. Plotly's events do not bubble, so each
 // chart gets its listeners when the pointer first enters it.
 const linkedCharts = new WeakSet();
@@ -91,5 +102,6 @@ if (!window.ragjuryFollowsLinks) {
   }
   document.addEventListener("click", (event) => event.target.closest?.("[data-testid=stSidebar] a") && uncoverPage());
   document.addEventListener("pointerover", linkChart);
+  explainFailedDownloads();
   uncoverPage();
 }

@@ -1,6 +1,5 @@
 """The files that have been uploaded to the Import page, and how the user wants each one read."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from ragjury._disks import temporary_folder
 from ragjury._readers.columns.destination import IGNORE, TAG, Destination
 from ragjury._readers.table_file import TableFile
 from ragjury._records.names import numbered
@@ -114,7 +114,7 @@ def named_uploads(outputs: UploadedFile | None, golden: Sequence[UploadedFile]) 
 @contextmanager
 def on_disk(uploads: Sequence[Upload]) -> Iterator[list[TableFile]]:
     """The uploads as temporary files, each with the user's choices."""
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         # Each file gets a folder of its own, since two may have the same name.
         yield [
             TableFile(
