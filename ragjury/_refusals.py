@@ -36,6 +36,9 @@ _DECLINES = regex.compile(
     r"|(?:문서|자료|문맥|정보)(?:에|로|만).*(?:(?:알|확인할) 수 없|(?:나와|되어) 있지 않)"
     r"|^我?不(?:知道|清楚)$|无法(?:回答|确定)|^(?:文档|资料|上下文|文中)中?没有(?:提到|提供|相关)"
 )
+# Each English branch above has one of these, which are far quicker to look for.
+_CUES = ("no", "n't", "unable", "insufficient", "scope", "unanswerable")
+_WORD_CHARACTER = regex.compile(r"\w")
 # Apologies and offers of help, which may accompany a refusal without claiming anything.
 _COURTESY = regex.compile(
     r"^\W*(?:(?:i'm|i am)\s+)?(?:\w+\s+)?(?:sorry|afraid|unfortunately|apologi[sz]e|apologies)\W*$"
@@ -53,12 +56,18 @@ def is_refusal(text: str) -> bool:
     >>> is_refusal("Sorry, but I don't know."), is_refusal("I don't know why, but it is 42.")
     (True, False)
     """
-    lines = text.lower().replace("’", "'").split("\n")
-    plain = "\n".join(" ".join(line.split()) for line in lines)
+    text = text.lower().replace("’", "'")
+    if not _may_decline(text):
+        return False
+    plain = "\n".join(" ".join(line.split()) for line in text.split("\n"))
     declines = False
     for clause in _CLAUSE_END.splititer(plain):
-        if _DECLINES.search(clause):
+        if _may_decline(clause) and _DECLINES.search(clause):
             declines = True
-        elif regex.search(r"\w", clause) and not _COURTESY.search(clause):
+        elif _WORD_CHARACTER.search(clause) and not _COURTESY.search(clause):
             return False
     return declines
+
+
+def _may_decline(text: str) -> bool:
+    return not text.isascii() or any(cue in text for cue in _CUES)

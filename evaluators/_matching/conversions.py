@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .numerals import amount
 from .qualifiers import qualifiers_of
-from .quantities import quantity_at
+from .quantities import Quantity
 from .terms import terms
 
 _TIME = re.compile(
@@ -17,7 +17,8 @@ _TIME = re.compile(
 )
 _MORNING_OR_EVENING = re.compile(r"1[0-2]:\d\d")
 # One of two texts has such a mark if they can hold a value in two notations.
-_NOTATION = re.compile(r"[%¢]|cent|penny|pence|\d(?:K| ?[apAP]\.?[mM])\b")
+_NOTATION_MARKS = ("%", "¢", "cent", "penny", "pence")
+_NOTATION_ENDING = re.compile(r"\d(?:K| ?[apAP]\.?[mM])\b")
 _HUNDREDTHS = {
     "cent": frozenset({"usd", "cad", "aud", "nzd", "hkd", "sgd", "eur"}),
     "pence": frozenset({"gbp"}),
@@ -40,7 +41,7 @@ def in_notation_of(answer: str, reference: str, *, with_shares: bool = True) -> 
 
     `with_shares` lets 0.5 stand for 50%.
     """
-    if not (_NOTATION.search(reference) or _NOTATION.search(answer)):
+    if not (_has_notation(reference) or _has_notation(answer)):
         return reference
     expected = [v for v in _values(reference) if with_shares or "share" not in v.measures]
     stated = list(_values(answer)) if expected else []
@@ -50,6 +51,10 @@ def in_notation_of(answer: str, reference: str, *, with_shares: bool = True) -> 
             spelling = answer[other.start : other.end]
             reference = reference[: value.start] + spelling + reference[value.end :]
     return reference
+
+
+def _has_notation(text: str) -> bool:
+    return any(mark in text for mark in _NOTATION_MARKS) or bool(_NOTATION_ENDING.search(text))
 
 
 def times_by_position(text: str) -> dict[int, Fraction]:
@@ -104,5 +109,5 @@ def _amounts(text: str) -> Iterator[_Value]:
             yield _Value(frozenset({"count"}), number * 1000, "K", term.start, term.end + 1)
         elif not _SHARE.fullmatch(text, term.start, term.end):
             yield _Value(frozenset({"count"}), number, "plain", *place)
-        elif quantity_at(text, parsed, index).is_bare:
+        elif Quantity(text, parsed, index).is_bare:
             yield _Value(frozenset({"share"}), number, "plain", *place)

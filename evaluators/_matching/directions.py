@@ -25,7 +25,8 @@ _WORDS = {
     Direction("compass", "west"): "west",
 }
 _COMPASS_LETTERS = {"N": "north", "S": "south", "E": "east", "W": "west"}
-_ANY_WORD = "|".join(word for words in _WORDS.values() for word in words.split())
+_NAMES = {direction: words.split() for direction, words in _WORDS.items()}
+_ANY_WORD = "|".join(name for names in _NAMES.values() for name in names)
 _BEFORE = re.compile(
     # "Up to 5" is a bound.
     rf"\b(?!up to)({_ANY_WORD}):?(?: (?:of|by|to|is|was|were))?"
@@ -44,7 +45,7 @@ def directions_of(text: str, start: int, end: int) -> frozenset[Direction]:
     words = {match[1].lower() for match in matches if match}
     if letter := _COMPASS_LETTER.match(text, end):
         words.add(_COMPASS_LETTERS[letter[1]])
-    return frozenset(way for way, names in _WORDS.items() if words.intersection(names.split()))
+    return frozenset(way for way, names in _NAMES.items() if not words.isdisjoint(names))
 
 
 def are_opposed(first: frozenset[Direction], second: frozenset[Direction]) -> bool:

@@ -8,12 +8,12 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from ragjury.text import answer_tokens
+from ragjury.text import answer_tokens, overlap_tokens
 
 from . import choices, currencies, numerals, units
 from .conversions import in_notation_of
 from .qualifiers import QUALIFYING_WORDS, Qualifiers, qualifiers_of
-from .quantities import quantity_at
+from .quantities import Quantity
 from .symbols import symbol_of
 from .terms import NUMERIC_WORDS, Term, lowered, plain, terms
 
@@ -28,7 +28,7 @@ _VALUE_WORDS = NUMERIC_WORDS.union(
 )
 # Every word that another spelling of the same text may do without.
 _REPLACEABLE_WORDS = _VALUE_WORDS.union(
-    ("a", "an", "the", "and", "of", "to", "power", "times", "x", "m", "k", "b", "bn"),
+    ("a", "an", "the", "and", "of", "to", "power", "times", "x", "m", "k", "b", "bn", "am", "pm"),
     ("option", "options", "choice", "choices", "answer", "answers"),
     answer_tokens(f"{numerals.HAN_NUMERALS} 分之 の {QUALIFYING_WORDS} {currencies.WORDS}"),
     (f"{word}s" for word in currencies.WORDS.split()),
@@ -38,7 +38,7 @@ _LETTER_A = re.compile(r"(?<=[\w,] )A\b(?!['’])|(?<![\w.])[Aa](?=[,)+/-]|\.\s|
 _ARTICLE_A = re.compile(r"(?<![\w.'’])a(?![\w'’]|\.\w)")
 _OPERATOR = re.compile(r"(?<=[\w)]) ?([+×÷≠±]) ?(?=[\w(])|([≠±])")
 _ORDINAL = re.compile(rf"(?:\d(?:st|nd|rd|th)|{'|'.join(numerals.ORDINALS)})\Z")
-_HEAD_WORDS = 10
+_NUMBER_AFTER_LETTERS = re.compile(r"(?<=[a-z])\d.*")
 _NOTATION_LENGTH = 30
 
 
@@ -61,6 +61,9 @@ class _Reading(NamedTuple):
 
 def is_exact_match(answer: str, reference: str) -> bool:
     """Whether the two differ only in how they are spelt."""
+    # Most texts differ at once, and then their values need not be read.
+    if answer != reference and _has_foreign_word(*sorted((answer, reference), key=len)):
+        return False
     if _has_same_reading(answer, reference):
         return True
     # A long answer to a short reference differs by more than a notation.
@@ -73,9 +76,6 @@ def is_exact_match(answer: str, reference: str) -> bool:
 def _has_same_reading(answer: str, reference: str) -> bool:
     if answer == reference:
         return True
-    # Most texts differ at once, and then their values need not be read.
-    if _has_foreign_word(*sorted((answer, reference), key=len)):
-        return False
     answer, reference = (plain(unicodedata.normalize("NFC", text)) for text in (answer, reference))
     if (letters := choices.only_letters(reference)) and (chosen := choices.only_letters(answer)):
         return letters == chosen
@@ -90,13 +90,18 @@ def _has_same_reading(answer: str, reference: str) -> bool:
 
 
 def _has_foreign_word(shorter: str, longer: str) -> bool:
-    """Whether the longer text starts with a word that the other lacks and that spells no value."""
-    letters = "".join(answer_tokens(shorter))
-    head = " ".join(longer.split(None, _HEAD_WORDS)[:_HEAD_WORDS])
-    return any(
-        word.isalpha() and word not in _REPLACEABLE_WORDS and word not in letters
-        for word in answer_tokens(head)
-    )
+    """Whether the longer text has a word that spells no value, and that the other cannot hold."""
+    letters = "".join(overlap_tokens(shorter))
+    letters_needed = 0
+    for piece in longer.split():
+        for token in answer_tokens(piece):
+            # Of a name with a number, such as B12, only the letters must stay as they are.
+            word = _NUMBER_AFTER_LETTERS.sub("", token)
+            if word.isalpha() and word not in _REPLACEABLE_WORDS:
+                letters_needed += len(word)
+                if word not in letters or letters_needed > len(letters):
+                    return True
+    return False
 
 
 def _may_have_values(text: str) -> bool:
@@ -121,9 +126,10 @@ def _read(original: str, keeps_a: bool) -> _Reading:
         elif term.kind == "number" and term.start >= symbol_end and term.start not in dates:
             if _ORDINAL.search(text, term.start, term.end):
                 continue
-            qualifiers = qualifiers_of(term, text)
+            quantity = Quantity(text, parsed, index)
+            qualifiers = quantity.qualifiers
             digits = _digits(term, previous, qualifiers, text)
-            shares = quantity_at(text, parsed, index).units & currencies.SHARES
+            shares = quantity.units & currencies.SHARES
             numbers.append(_Number(term.value, qualifiers, digits, shares))
             taken += [(term.start, term.end, "0"), *((*span, "") for span in qualifiers.spans)]
     text = _replaced(text, taken)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from typing import NamedTuple
+from functools import cached_property
 
 from . import units
 from .directions import Direction, directions_of
@@ -32,32 +32,47 @@ _NAMES_A_LIMIT = {
 }
 
 
-class Quantity(NamedTuple):
-    """What a text says of one of its numbers. An ambiguous name gives several `units`.
+class Quantity:
+    """What a text says of the number that is its term at `index`.
 
-    `counted` is the plural after a number that has no unit: the banks of "5 banks".
+    Each part is read when it is first needed, since most numbers match no other.
     """
 
-    qualifiers: Qualifiers
-    units: frozenset[str]
-    per: frozenset[str]
-    directions: frozenset[Direction]
-    counted: Term | None
+    def __init__(self, text: str, text_terms: list[Term], index: int) -> None:
+        self._text = text
+        self._terms = text_terms
+        self._index = index
+        self.qualifiers = qualifiers_of(text_terms[index], text)
+
+    @cached_property
+    def units(self) -> frozenset[str]:
+        """Its unit or currency. An ambiguous name gives several."""
+        return self.qualifiers.currencies or _units(self._text, self._terms, self._index)
+
+    @cached_property
+    def per(self) -> frozenset[str]:
+        """The second unit of a rate: the kg of "5 mg/kg" and of "5 mg per kg"."""
+        for term in self._terms[self._index + 2 : self._index + 4]:
+            if self._text.endswith(("/", " per "), 0, term.start):
+                return units.named_by(term, self._text)
+        return frozenset()
+
+    @cached_property
+    def directions(self) -> frozenset[Direction]:
+        """The ways that it is said to go, such as up or north."""
+        return directions_of(self._text, *self.qualifiers.extent(self._terms[self._index]))
+
+    @cached_property
+    def counted(self) -> Term | None:
+        """The plural after a number that has no unit: the banks of "5 banks"."""
+        if self.units or self.directions:
+            return None
+        return _counted(self._text, self._terms, self._index)
 
     @property
     def is_bare(self) -> bool:
         """Whether the text leaves open what the number measures or counts."""
         return not (self.units or self.counted)
-
-
-def quantity_at(text: str, text_terms: list[Term], index: int) -> Quantity:
-    """Read the number that is the text's term at `index`."""
-    number = text_terms[index]
-    qualifiers = qualifiers_of(number, text)
-    measures = qualifiers.currencies or _units(text, text_terms, index)
-    directions = directions_of(text, *qualifiers.extent(number))
-    counted = None if measures or directions else _counted(text, text_terms, index)
-    return Quantity(qualifiers, measures, _per(text, text_terms, index), directions, counted)
 
 
 def _counted(text: str, text_terms: list[Term], index: int) -> Term | None:
@@ -68,14 +83,6 @@ def _counted(text: str, text_terms: list[Term], index: int) -> Term | None:
         return None
     has_plural_ending = text[word.end - 1] == "s" and not word.value.endswith("s")
     return word if has_plural_ending or word.value in _IRREGULAR_PLURALS else None
-
-
-def _per(text: str, text_terms: list[Term], index: int) -> frozenset[str]:
-    """The second unit of a rate: the kg of "5 mg/kg" and of "5 mg per kg"."""
-    for term in text_terms[index + 2 : index + 4]:
-        if text.endswith(("/", " per "), 0, term.start):
-            return units.named_by(term, text)
-    return frozenset()
 
 
 def _units(text: str, text_terms: list[Term], index: int) -> frozenset[str]:

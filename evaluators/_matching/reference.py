@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import cached_property
 
 from . import choices
 from .conversions import in_notation_of, times_by_position
 from .qualifiers import POSITIVE
-from .quantities import Quantity, follows_a_version_word, quantity_at
-from .symbols import Symbol, symbol_of
-from .terms import STOP_WORDS, Term, plain, terms
+from .quantities import Quantity, follows_a_version_word
+from .symbols import symbols_in
+from .terms import STOP_WORDS, Term, non_ascii, plain, terms
 
 # The A of vitamin A is no article, and counts as a number does.
 _LAST_LETTERS = re.compile(
@@ -31,18 +32,20 @@ class Reference:
         self.terms = terms(text)
         self.places = {term: place for place, term in enumerate(self.terms)}
         self.quantities: dict[Term, Quantity] = {
-            term: quantity_at(text, self.terms, place)
+            term: Quantity(text, self.terms, place)
             for term, place in self.places.items()
             if term.kind == "number"
         }
-        self.symbols: dict[Term, Symbol] = {
-            term: symbol for term in self.terms if (symbol := symbol_of(term, text))
-        }
-        self.times = times_by_position(text)
-        last = _LAST_LETTERS.search(text)
-        self.letters = [t for t in self.terms if last and t.start >= last.start() and t.is_capital]
-        if _UNIT_OR_COMPASS_POINT.search(text):
-            self.letters = []
+        self.symbols = symbols_in(self.terms, text)
+        self.letters = _last_letters(self.terms, text)
+        # The terms that are not simply there wherever an answer has their letters.
+        self.marked = {*self.quantities, *self.symbols, *self.letters}
+        self.marked.update(self.terms[place] for place in non_ascii(self.terms, text))
+
+    @cached_property
+    def times(self) -> dict[int, Fraction]:
+        """The time of day at each position that has one."""
+        return times_by_position(self.text)
 
     @cached_property
     def content(self) -> list[Term]:
@@ -93,6 +96,14 @@ class Reference:
         return any(other.kind != "word" for other in self.terms[max(place - 1, 0) : place + 2])
 
 
+def _last_letters(text_terms: list[Term], text: str) -> list[Term]:
+    """The capital letters that a text ends in, unless they are a unit or a point of the compass."""
+    last = text.rstrip()[-1:].isupper() and _LAST_LETTERS.search(text)
+    if not last or _UNIT_OR_COMPASS_POINT.search(text):
+        return []
+    return [term for term in text_terms if term.start >= last.start() and term.is_capital]
+
+
 def forms_of(reference: str, question: str, answer: str) -> Iterator[Reference]:
     """The reference as it is, and the other ways in which this answer may give it."""
     text = plain(unicodedata.normalize("NFC", reference))
@@ -105,7 +116,7 @@ def forms_of(reference: str, question: str, answer: str) -> Iterator[Reference]:
     if choices.has_another_label(answer, text):
         return
     # Brackets mostly hold an aside, but in O(n), $(40) and "(A) and (C)" they hold the answer.
-    bare = _ASIDE.sub("", text).strip()
+    bare = (_ASIDE.sub("", text) if "(" in text else text).strip()
     has_aside = bare != text and any(map(str.isalnum, bare))
     if has_aside and not (choices.only_letters(text) or _SUM_IN_BRACKETS.search(text)):
         yield Reference(bare)

@@ -33,29 +33,32 @@ class TermIndex:
 
     def __init__(self, parsed: list[Term]) -> None:
         self._places: dict[tuple[str, str], list[int]] = {}
-        self._by_initial: dict[str, list[Term]] = {}
+        self._by_beginning: dict[str, list[Term]] = {}
         for place, term in enumerate(parsed):
-            if term[:2] not in self._places:
-                self._by_initial.setdefault(_initial(term), []).append(term)
-            self._places.setdefault(term[:2], []).append(place)
+            if places := self._places.get(key := term[:2]):
+                places.append(place)
+            else:
+                self._places[key] = [place]
+                self._by_beginning.setdefault(_beginning(term.value), []).append(term)
 
     def find(self, sought: Term) -> list[int]:
         """The indexes of the text's terms that equal this one, or else of its near forms."""
-        return self._places.get(sought[:2]) or [
-            place
-            for term in self._by_initial.get(_initial(sought), ())
-            if _is_near(sought, term)
-            for place in self._places[term[:2]]
-        ]
+        if places := self._places.get(sought[:2]):
+            return places
+        places = []
+        for term in self._by_beginning.get(_beginning(sought.value), ()):
+            if _is_near(sought, term):
+                places += self._places[term[:2]]
+        return places
 
 
-def _initial(term: Term) -> str:
-    """A term's first character, which its near forms share.
+def _beginning(value: str) -> str:
+    """A term's first two characters, which its near forms share.
 
     It is empty in the scripts that join words, where one word may sit anywhere inside another.
     """
-    first = term.value[0]
-    return "" if first >= "\u0e00" and first.lower() == first.upper() else first
+    first = value[0]
+    return "" if first >= "\u0e00" and first.lower() == first.upper() else value[:2]
 
 
 def _is_near(sought: Term, term: Term) -> bool:
@@ -64,7 +67,7 @@ def _is_near(sought: Term, term: Term) -> bool:
     if sought.kind != "word" or term.kind != "word":
         # A year stands for its decade.
         return a.endswith("0s") and bool(YEAR.fullmatch(b)) and a[:3] == b[:3]
-    if not _initial(sought):
+    if not _beginning(a):
         if not "가" <= a[0] <= "힣":
             return a in b
         if len(a) > 2:
@@ -77,7 +80,7 @@ def _is_near(sought: Term, term: Term) -> bool:
         return False
     # Two spellings of one name differ by an edit, or by two in a long name.
     max_edits = 2 if short >= 9 and sought.is_capital else 1
-    if short >= 5 and a[1] == b[1] and OSA.distance(a, b, score_cutoff=2) <= max_edits:
+    if short >= 5 and OSA.distance(a, b, score_cutoff=2) <= max_edits:
         return True
     # Indian is a form of India, but Indiana is another name.
     if sought.is_capital and term.is_capital and max(a, b, key=len).endswith("a"):

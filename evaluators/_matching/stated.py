@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from . import choices, conversions, directions, quantities, spelling, units, unspaced
 from .numerals import YEAR, amount
-from .quantities import Quantity, has_same_bound, limited_sides, month_beside, quantity_at
+from .quantities import Quantity, has_same_bound, limited_sides, month_beside
 from .reference import Reference, forms_of
 from .spelling import TermIndex
-from .symbols import symbol_of
-from .terms import STOP_WORDS, Term, plain, terms
+from .symbols import Symbol, symbols_in
+from .terms import STOP_WORDS, Term, non_ascii, plain, terms
 
 _TITLES = frozenset(
     term.value
@@ -37,6 +37,8 @@ _OPPOSITES = [
     )
 ]
 _NEGATIONS = ("not", "never", "nor", "neither")
+# How many terms after it a negation can reach.
+_NEGATION_REACH = 3
 # In Korean, the negation follows what it negates.
 _KOREAN_NEGATION = re.compile("아[니닌닙]")
 # "In" and "a" are not among these, because they also make a word's opposite.
@@ -67,6 +69,11 @@ def best_match(question: str, answer: str, references: Iterable[str]) -> Match:
     )
 
 
+def _names_a_unit_of(shared_units: set[str], term: Term, gold: Reference) -> bool:
+    named = ("celsius", "fahrenheit") if term.value == "degree" else units.named_by(term, gold.text)
+    return not shared_units.isdisjoint(named)
+
+
 @dataclass(frozen=True)
 class _Answer:
     """An answer and its question as terms, ready to be matched with references."""
@@ -92,8 +99,23 @@ class _Answer:
         return TermIndex(self.question_terms)
 
     @cached_property
-    def _has_negation(self) -> bool:
-        return any(term.value in _NEGATIONS for term in self.answer_terms)
+    def _symbols(self) -> dict[Term, Symbol]:
+        return symbols_in(self.answer_terms, self.text)
+
+    @cached_property
+    def _negations(self) -> list[int]:
+        return [at for at, term in enumerate(self.answer_terms) if term.value in _NEGATIONS]
+
+    @cached_property
+    def _marked(self) -> set[int]:
+        """The indexes of the terms whose meaning may depend on a mark, a symbol or a negation."""
+        marked = {at + step for at in self._negations for step in range(1, _NEGATION_REACH + 1)}
+        if self._symbols:
+            marked.update(at for at, term in enumerate(self.answer_terms) if term in self._symbols)
+        for at in non_ascii(self.answer_terms, self.text):
+            # A Korean negation follows its term.
+            marked.update((at - 1, at))
+        return marked
 
     @cached_property
     def _content_words(self) -> set[str]:
@@ -114,7 +136,7 @@ class _Answer:
 
     def _quantity(self, index: int) -> Quantity:
         if index not in self._quantities:
-            self._quantities[index] = quantity_at(self.text, self.answer_terms, index)
+            self._quantities[index] = Quantity(self.text, self.answer_terms, index)
         return self._quantities[index]
 
     @cached_property
@@ -161,11 +183,12 @@ class _Answer:
         def quoted(missing: Iterable[Term]) -> str:
             return ", ".join(dict.fromkeys(f"“{gold.spelling_of(term)}”" for term in missing))
 
+        shared_units = self._shared_units(gold, places_by_term) if missing else set()
         missing = [
             term
             for term in missing
             if not self._spells_out(term, gold, places_by_term)
-            if not self._has_unit_otherwise(term, gold, places_by_term)
+            if not (shared_units and _names_a_unit_of(shared_units, term, gold))
         ]
         share = 1 - len(missing) / len(new)
         if wrong:
@@ -192,13 +215,18 @@ class _Answer:
 
     def _places(self, term: Term, gold: Reference) -> list[int]:
         """Where the answer has the term, with the same meaning and not negated."""
-        means_the_same = self._is_same_number if term.kind == "number" else self._is_same_word
-        return [
-            index
-            for index in self._answer_index.find(term)
+        found = (
+            self._answer_index.find(term)
             or self._footnoted(term, gold.terms)
             or self._spelled_ratios(term)
             or self._run_together(term)
+        )
+        if not found or (term not in gold.marked and self._marked.isdisjoint(found)):
+            return found
+        means_the_same = self._is_same_number if term.kind == "number" else self._is_same_word
+        return [
+            index
+            for index in found
             if means_the_same(index, term, gold) and not self._is_negated(index, gold.terms)
         ]
 
@@ -224,7 +252,7 @@ class _Answer:
             return gold.touches_a_number(term) or unspaced.holds_word(word.value, term.value)
         if term in gold.letters and not (index and word.is_capital):
             return False
-        symbol = symbol_of(word, self.text)
+        symbol = self._symbols.get(word)
         if expected := gold.symbols.get(term):
             return symbol is not None and symbol.value == expected.value
         if symbol and not symbol.is_spelled:
@@ -285,18 +313,14 @@ class _Answer:
         following = self.answer_terms[index + 2 : index + 4]
         return any(expected & units.named_by(term, self.text) for term in following)
 
-    def _has_unit_otherwise(
-        self, term: Term, gold: Reference, places_by_term: dict[Term, list[int]]
-    ) -> bool:
-        """Whether a word names a number's unit, which the answer gives by another name: 20°C."""
-        named = units.named_by(term, gold.text)
-        if term.value == "degree":
-            named = frozenset({"celsius", "fahrenheit"})
-        return any(
-            named & quantity.units & self._quantity(index).units
+    def _shared_units(self, gold: Reference, places_by_term: dict[Term, list[int]]) -> set[str]:
+        """The units that both texts give a matched number, perhaps by different names: 20°C."""
+        return {
+            unit
             for number, quantity in gold.quantities.items()
             for index in places_by_term.get(number, ())
-        )
+            for unit in quantity.units & self._quantity(index).units
+        }
 
     def _only_hedges(self, index: int, gold: Reference) -> bool:
         """Whether the answer says no more than "5 or 6" or "5 to 10" for the reference's 5.
@@ -350,9 +374,9 @@ class _Answer:
         following = self.answer_terms[index + 1 : index + 2]
         if following and _KOREAN_NEGATION.match(following[0].value):
             return not any(_KOREAN_NEGATION.match(term.value) for term in gold)
-        if not self._has_negation:
+        if not self._negations:
             return False
-        before = reversed(self.answer_terms[max(index - 3, 0) : index])
+        before = reversed(self.answer_terms[max(index - _NEGATION_REACH, 0) : index])
         negation = next(
             (t for t in before if t.value in _NEGATIONS or t.value not in STOP_WORDS), None
         )
@@ -385,9 +409,11 @@ class _Answer:
     def _is_vaguer_date(self, reference: Reference, missing: list[Term]) -> bool:
         """Whether the year is right, and the rest of the date is left out rather than different."""
         gold = reference.terms
-        years = [term for term in gold if YEAR.fullmatch(term.value)]
+        years = [term for term in reference.quantities if YEAR.fullmatch(term.value)]
+        if len(years) != 1 or years[0] in missing:
+            return False
         dated = {t for at, t in enumerate(gold) if t.kind == "month" or month_beside(gold, at)}
-        if len(years) != 1 or years[0] in missing or not dated.issuperset(missing):
+        if not dated.issuperset(missing):
             return False
         lacks_month = any(term.kind == "month" for term in missing)
         for index in self._places(years[0], reference):

@@ -46,6 +46,10 @@ _LENGTH = re.compile(
 )
 _POWER_BEFORE = re.compile(r"\b(?:square|sq\.?|(?P<cubic>cubic)) \Z", re.IGNORECASE)
 _MAX_SHORT_NAME = 3
+_MAY_START_A_SYMBOL = re.compile(
+    rf"[-+⁺−–⁻♭♯#^*\d{SUPERSCRIPTS}]| (?=(?i:{'|'.join(_WORDS)}))"
+)
+_MAY_END_A_POWER = re.compile(r" (?i:(?<=square )|(?<=sq )|(?<=sq\. )|(?<=cubic ))")
 
 
 def symbol_of(term: Term, text: str) -> Symbol | None:
@@ -54,6 +58,18 @@ def symbol_of(term: Term, text: str) -> Symbol | None:
     if term.kind != "word" or not name.isascii() or name == "%":
         return None
     return _written(name, term, text) or _spelled(name, term, text) or _power(name, term, text)
+
+
+def symbols_in(text_terms: list[Term], text: str) -> dict[Term, Symbol]:
+    """The `symbol_of` each term that has one. Only the few terms beside a likely one are read."""
+    ends = {match.start() for match in _MAY_START_A_SYMBOL.finditer(text)}
+    starts = {match.end() for match in _MAY_END_A_POWER.finditer(text)}
+    return {
+        term: symbol
+        for term in text_terms
+        if term.end in ends or term.start in starts
+        if (symbol := symbol_of(term, text))
+    }
 
 
 def is_star(text: str, position: int) -> bool:

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 from ragjury.text import overlap_tokens
@@ -24,6 +25,9 @@ class Term(NamedTuple):
     end: int
     is_capital: bool = False
 
+
+# This makes a term of a tuple in half the time that calling the class takes.
+_new_term: Callable[[tuple[object, ...]], Term] = partial(tuple.__new__, Term)
 
 MONTHS = (
     "january",
@@ -54,7 +58,9 @@ _PIECE = re.compile(
     rf"(?<![\d가-힣])(?P<counted>{'|'.join(numerals.KOREAN_COUNTING_WORDS)})(?= [가-힣])"
     # A unit is apart from the bound that follows it: 18세이상.
     r"|(?<=[\d만천억])(?P<unit>[가-힣\u3400-\u9fff]{1,2})(?=이상|이하|미만|초과|以上|以下|未満|以内)"
-    rf"|(?P<letters>(?:[A-Za-z]\.){{2,}}|[^{_NO_LETTER}]+"
+    # Plain words are taken several at a time, since a match costs more than what follows it.
+    r"|(?P<letters>[A-Za-z]++(?: [A-Za-z]++)*(?=[ ,;:]|\.\s)"
+    rf"|(?:[A-Za-z]\.){{2,}}|[^{_NO_LETTER}]+"
     rf"(?:[\u0300-\u036f\u0900-\u0dff]+[^{_NO_LETTER}]*)*(?:['’][a-z]{{1,2}}\b)?|%)"
     r"|(?P<date>\b\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d\b)"
     r"|(?P<note>(?<=[^\s\[])\s?\[\^?\d{1,2}\^?\])"
@@ -89,21 +95,15 @@ def lowered(text: str) -> str:
     return text.lower() if text.isascii() else text.lower().translate(_LIGATURES)
 
 
+# The rules ask for one case's texts several times.
+@lru_cache(maxsize=8)
 def terms(text: str) -> list[Term]:
-    """Split a `plain` text into normalised terms."""
+    """Split a `plain` text into normalised terms. The list is shared, and must not be changed."""
     parsed: list[Term] = []
     for piece in _PIECE.finditer(text):
         start, end = piece.span()
         if letters := piece["letters"]:
-            if parsed and end <= parsed[-1].end:
-                continue  # The number before it took it in, as in $5m or 3월.
-            if root := _plain_root(letters):
-                parsed.append(Term("word", root, start, end, letters[0].isupper()))
-                continue
-            # Text copied from a page can lose a space, as in "inParis".
-            for part in _LOST_SPACE.split(letters):
-                _add_letters(parsed, part, start, start + len(part), text)
-                start += len(part)
+            _add_words(parsed, letters, start, text)
         elif piece["digits"]:
             _add_number(
                 parsed, numerals.digits_value(piece), piece["ending"] or "", start, end, text
@@ -119,6 +119,31 @@ def terms(text: str) -> list[Term]:
             parsed += [Term("month", MONTHS[month - 1], start, end)]
             parsed += [Term("number", str(part), start, end) for part in (day, year)]
     return parsed
+
+
+def _add_words(parsed: list[Term], words: str, start: int, text: str) -> None:
+    """Append the terms of some words, which single spaces separate."""
+    # The number before them may have taken the first one in, as in $5m or 3월.
+    taken_until = parsed[-1].end if parsed else 0
+    for word in words.split(" "):
+        end = start + len(word)
+        if end <= taken_until:
+            pass
+        elif root := _plain_root(word):
+            parsed.append(_new_term(("word", root, start, end, word[0].isupper())))
+        else:
+            # Text copied from a page can lose a space, as in "inParis".
+            for part in _LOST_SPACE.split(word):
+                _add_letters(parsed, part, start, start + len(part), text)
+                start += len(part)
+        start = end + 1
+
+
+def non_ascii(text_terms: list[Term], text: str) -> list[int]:
+    """The indexes of the terms that the text writes with more than ASCII."""
+    if text.isascii():
+        return []
+    return [at for at, term in enumerate(text_terms) if not text[term.start : term.end].isascii()]
 
 
 @lru_cache(maxsize=65_536)
@@ -271,12 +296,16 @@ def _roots(word: str) -> tuple[str, ...]:
         return ("percent",)
     if word.endswith(("n't", "n’t")):
         return ("not",)
+    if word.isascii() and word.isalpha():
+        return (_singular(word),)
     word = re.sub(r"['’]s$|['’.]", "", word).replace("đ", "d")
     word = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word))
     return tuple(_singular(token) for token in overlap_tokens(word))
 
 
 def _singular(word: str) -> str:
+    if not word.endswith("s"):
+        return word
     if word.endswith("ies"):
         return re.sub(r"(?<=...)ies$", "y", word)
     return re.sub(r"(?<=..[^siu])s$", "", word)
