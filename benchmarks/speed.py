@@ -24,32 +24,11 @@ from ragjury._features.scoring.registry import select_metrics
 from ragjury.ranking import score_rankings
 
 COMMAND = str(Path(sys.executable).with_name("ragjury"))
-CASES = 20_000
-RAGAS_CASES = 2_000
 PAIRS = 2_000
 QUERIES = 100_000
-METRICS = "recall@5,precision@5,exact_match,rouge_l,bleu"
-# This program times itself, so that loading Ragas and reading the file are not counted against it.
-RAGAS = """
-import json, os, time, warnings
-os.environ["RAGAS_DO_NOT_TRACK"] = "true"
-warnings.simplefilter("ignore")
-from ragas import EvaluationDataset, evaluate, metrics as m
-rows = [
-    {"response": r["answer"], "reference": r["reference"],
-     "retrieved_context_ids": r["context_ids"], "reference_context_ids": r["relevant_ids"]}
-    for r in map(json.loads, open("ragas.jsonl"))
-]
-metrics = [m.IDBasedContextRecall(), m.IDBasedContextPrecision(), m.ExactMatch()]
-metrics += [m.RougeScore(), m.BleuScore()]
-began = time.process_time()
-result = evaluate(EvaluationDataset.from_list(rows), metrics, show_progress=False)
-open("ragas.seconds", "w").write(str(time.process_time() - began))
-assert result.to_pandas().notna().all().all()
-"""
 
 
-def make_cases(size: int) -> list[dict[str, Any]]:
+def make_cases(size: int, characters: int = 700) -> list[dict[str, Any]]:
     """Synthetic cases of Zipf-distributed words. An answer keeps two thirds of its reference."""
     rng = random.Random(0)
     letters = "etaoinshrdlucmfwypvbgk"
@@ -57,9 +36,11 @@ def make_cases(size: int) -> list[dict[str, Any]]:
     words[50::50] = [f"{rng.random() * 2000:.{n % 2}f}" for n in range(len(words[50::50]))]
     weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
 
+    word_count = characters * 2 // 7
+
     def draw() -> list[str]:
-        marks = rng.choices(["", ",", "."], [88, 6, 6], k=200)
-        drawn = rng.choices(words, cum_weights=weights, k=200)
+        marks = rng.choices(["", ",", "."], [88, 6, 6], k=word_count)
+        drawn = rng.choices(words, cum_weights=weights, k=word_count)
         return [word + mark for word, mark in zip(drawn, marks, strict=True)]
 
     rows = []
@@ -67,7 +48,7 @@ def make_cases(size: int) -> list[dict[str, Any]]:
         reference = draw()
         answer = [a if rng.random() < 2 / 3 else b for a, b in zip(reference, draw(), strict=True)]
         ids = [f"d{n}" for n in rng.sample(range(50_000), 7)]
-        texts = {"reference": " ".join(reference)[:700], "answer": " ".join(answer)[:700]}
+        texts = {"reference": " ".join(reference)[:characters], "answer": " ".join(answer)[:characters]}
         retrieval = {"context_ids": ids[:5], "relevant_ids": rng.sample(ids, 2)}
         rows.append({"id": number, "question": f"Question {number}?", **texts, **retrieval})
     return rows
@@ -87,18 +68,6 @@ def rate_row(work: str, peer: str, our_rate: float, peer_rate: float) -> list[st
 def best_seconds(work: Callable[[], object]) -> float:
     """The lowest CPU time of three calls."""
     return min(cpu_seconds(work) for _ in range(3))
-
-
-def whole_process(rows: list[dict[str, Any]]) -> list[str]:
-    """Time the whole `evaluate` command, beside Ragas scoring in memory."""
-    with scratch_folder():
-        file = write("cases.jsonl", rows)
-        our_seconds, _ = process_seconds(COMMAND, "evaluate", file, "--metrics", METRICS)
-        write("ragas.jsonl", rows[:RAGAS_CASES])
-        process_seconds(sys.executable, "-c", RAGAS)
-        ragas_seconds = float(Path("ragas.seconds").read_text())
-    work = "File to stored scores, five metrics"
-    return rate_row(work, "Ragas", len(rows) / our_seconds, RAGAS_CASES / ragas_seconds)
 
 
 def ranking() -> list[str]:
@@ -193,8 +162,8 @@ def start_up(rows: list[dict[str, Any]]) -> list[list[str]]:
 
 
 def main() -> None:
-    """Print the first tables of docs/performance.md."""
-    rows = make_cases(CASES)
+    """Print the tables of computed metrics in docs/performance.md."""
+    rows = make_cases(PAIRS)
     rouge = RougeScorer(["rougeL"])
     bleu = sacrebleu.BLEU(effective_order=True)
     chrf = sacrebleu.CHRF()
@@ -217,7 +186,7 @@ def main() -> None:
     ]
     print_table(
         ["Work", "Cases per CPU second", "Peer", "Ratio"],
-        [whole_process(rows), ranking(), *(overlap(*peer, rows[:PAIRS]) for peer in peers)],
+        [ranking(), *(overlap(*peer, rows) for peer in peers)],
     )
     print()
     print_table(["Command", "CPU time", "Elapsed"], start_up(rows))

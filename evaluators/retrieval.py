@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from typing import Any, Self
 
 from ragjury import Case, Evaluator, Metric, Score
@@ -106,20 +107,21 @@ class Retrieval(Evaluator):
         gold = [case.relevant_ids or {} for case in cases]
         rankings = [case.context_ids or () for case in cases]
         arrays = score_rankings(gold, rankings, {*names, *recalls.values(), "mrr"})
-        values = {name: array.tolist() for name, array in arrays.items()}
-        scores = []
-        for index, grades in enumerate(gold):
-            gold_count = sum(1 for grade in grades.values() if grade > 0)
-            reasons = {}
-            for depth, recall in recalls.items():
-                hits = round(values[recall][index] * gold_count)
-                reasons[depth] = _reason(depth, hits, gold_count, values["mrr"][index])
-            scores.append(
-                {name: Score(values[name][index], reasons[depths[name]]) for name in names}
-            )
-        return scores
+        gold_counts = [sum(grade > 0 for grade in grades.values()) for grades in gold]
+        reciprocal_ranks = arrays["mrr"].tolist()
+        reasons = {}
+        for depth, recall in recalls.items():
+            hits = (arrays[recall] * gold_counts).round().astype(int).tolist()
+            reasons[depth] = list(map(partial(_reason, depth), hits, gold_counts, reciprocal_ranks))
+        by_metric = [map(_score, arrays[name].tolist(), reasons[depths[name]]) for name in names]
+        return [dict(zip(names, scores, strict=True)) for scores in zip(*by_metric, strict=True)]
 
 
+# The same few values and reasons come again and again.
+_score = lru_cache(maxsize=4_096)(Score)
+
+
+@lru_cache(maxsize=4_096)
 def _reason(depth: str, hits: int, gold_count: int, reciprocal_rank: float) -> str:
     where = f"in the top {depth}" if depth else "retrieved"
     reason = f"Gold passages {where}: {hits} of {gold_count}."

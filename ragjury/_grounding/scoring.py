@@ -219,6 +219,13 @@ def _fact_overlap(alignment: Alignment) -> Score:
     return Score(present / len(facts), f"In the passages: {present} of {len(facts)}.", spans)
 
 
+def _size(text: str) -> int:
+    """Count characters without white space, since that between sentences belongs to none."""
+    if text.isprintable():
+        return len(text) - text.count(" ")
+    return len("".join(text.split()))
+
+
 def _chunk_scores(
     case: Case, used: list[list[Range]], alignment: Alignment, relevance: Relevance | None
 ) -> dict[str, Score]:
@@ -233,8 +240,7 @@ def _chunk_scores(
         return dict.fromkeys(names, nothing) | {"completeness": Score.skipped(nothing.reason)}
 
     def size(index: int, ranges: list[Range]) -> int:
-        """Count characters without spaces, since those between sentences belong to none."""
-        return sum(len("".join(texts[index][start:end].split())) for start, end in ranges)
+        return sum(_size(texts[index][start:end]) for start, end in ranges)
 
     def spans(marked: list[list[Range]]) -> list[Span]:
         return [

@@ -195,13 +195,17 @@ def already_scored(
     tx: Transaction, metric_ids: Sequence[int], output_ids: Sequence[int]
 ) -> dict[int, set[int]]:
     """Return those of the outputs that have a score, by metric id."""
-    scored = defaultdict(set)
-    for metric_id, output_id in tx.execute(
-        select(*scores.c["run_metric_id", "output_id"]).where(
-            scores.c.run_metric_id.in_(metric_ids), scores.c.output_id.in_(output_ids)
-        )
-    ):
-        scored[metric_id].add(output_id)
+    scored: dict[int, set[int]] = defaultdict(set)
+    if not output_ids:
+        return scored
+    query = select(*scores.c["run_metric_id", "output_id"]).where(
+        scores.c.run_metric_id.in_(metric_ids),
+        scores.c.output_id.between(min(output_ids), max(output_ids)),
+    )
+    # Mostly their whole range has none, which is seen without looking up each score.
+    if tx.execute(query.limit(1)).first():
+        for metric_id, output_id in tx.execute(query.where(scores.c.output_id.in_(output_ids))):
+            scored[metric_id].add(output_id)
     return scored
 
 

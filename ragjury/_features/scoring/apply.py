@@ -22,36 +22,51 @@ def apply(
     evaluator: Evaluator, metrics: Sequence[Metric], cases: Sequence[Case], columns: Collection[str]
 ) -> list[dict[str, Score]]:
     """Score every case on every metric. `columns` are those that the run has on any case."""
-    required_sets = {metric.requires for metric in metrics}
-    results: list[dict[str, Score]] = []
-    for case in cases:
-        missing = {
-            required: [column for column in required if _lacks(case, column)]
-            for required in required_sets
-        }
-        case_scores = {}
-        if case.error or any(missing.values()):
-            for metric in metrics:
-                if score := _fixed_score(
-                    evaluator, metric, case, missing[metric.requires], columns
-                ):
-                    case_scores[metric.name] = score
-        results.append(case_scores)
+    by_name = apply_by_metric(evaluator, metrics, cases, columns)
+    return [dict(zip(by_name, row, strict=True)) for row in zip(*by_name.values(), strict=True)]
 
-    unscored = [index for index, scores in enumerate(results) if len(scores) < len(metrics)]
-    if not unscored:
-        return results
-    replies = _call_evaluator(evaluator, [cases[index] for index in unscored])
-    for index, reply in zip(unscored, replies, strict=True):
-        case_scores = results[index]
-        for metric in metrics:
-            if metric.name in case_scores:
-                continue
+
+def apply_by_metric(
+    evaluator: Evaluator, metrics: Sequence[Metric], cases: Sequence[Case], columns: Collection[str]
+) -> dict[str, list[Score]]:
+    """Do as `apply`, but return each metric's scores in the order of the cases."""
+    fixed = _fixed_scores(evaluator, metrics, cases, columns)
+    unscored = [index for index in range(len(cases)) if len(fixed.get(index, ())) < len(metrics)]
+    replies: list[Mapping[str, Any]] = [{}] * len(cases)
+    if unscored:
+        given = _call_evaluator(evaluator, [cases[index] for index in unscored])
+        for index, reply in zip(unscored, given, strict=True):
             if isinstance(reply, Score):
-                case_scores[metric.name] = reply
+                fixed[index] = {metric.name: reply for metric in metrics} | fixed.get(index, {})
             else:
-                case_scores[metric.name] = _validated(reply.get(metric.name), metric)
-    return results
+                replies[index] = reply
+
+    by_name = {}
+    for metric in metrics:
+        name = metric.name
+        by_index = {index: scores[name] for index, scores in fixed.items() if name in scores}
+        results = [reply.get(name) for index, reply in enumerate(replies) if index not in by_index]
+        validated = iter(_all_validated(results, metric))
+        by_name[name] = [by_index.get(index) or next(validated) for index in range(len(cases))]
+    return by_name
+
+
+def _fixed_scores(
+    evaluator: Evaluator, metrics: Sequence[Metric], cases: Sequence[Case], columns: Collection[str]
+) -> dict[int, dict[str, Score]]:
+    """The `_fixed_score`s by metric name, for the position of each case that may have any."""
+    required = {column for metric in metrics for column in metric.requires}
+    fixed: dict[int, dict[str, Score]] = {}
+    for index, case in enumerate(cases):
+        lacking = [column for column in required if _lacks(case, column)]
+        if not (case.error or lacking):
+            continue
+        fixed[index] = {}
+        for metric in metrics:
+            missing = [column for column in metric.requires if column in lacking]
+            if score := _fixed_score(evaluator, metric, case, missing, columns):
+                fixed[index][metric.name] = score
+    return fixed
 
 
 async def apply_judged(
@@ -129,15 +144,31 @@ def _call_evaluator(
     return replies
 
 
+def _all_validated(results: list[Any], metric: Metric) -> list[Score]:
+    """Validate a metric's results. Most are a plain share with a reason, which is quick to see."""
+    if metric.bounds == (0, 1) and not metric.counts_classes and _are_all(Score, results):
+        values, reasons, spans, statuses, claims = zip(*results, strict=True)
+        if (
+            _are_all(float, values)
+            and all(0 <= value <= 1 for value in values)
+            and _are_all(tuple, evidence := spans + claims)
+            and not any(evidence)
+            and _are_all(str, reasons + statuses)
+            and set(statuses) == {"ok"}
+            and storable(joined := "".join(reasons)) == joined
+        ):
+            return results
+    return [_validated(result, metric) for result in results]
+
+
+def _are_all(kind: type, values: Sequence[object]) -> bool:
+    return set(map(type, values)) == {kind}
+
+
 def _validated(result: Any, metric: Metric) -> Score:
     """Turn what an evaluator gave into a score that can be stored, or into an error."""
     score = result if isinstance(result, Score) else Score(result)
     reason = storable(str(score.reason))
-    # Most scores are a plain share with a reason, and need no more than this quick check.
-    is_plain = type(score.spans) is tuple and score[1:] == (reason, (), "ok", ())
-    is_share = type(score.value) is float and metric.bounds == (0, 1) and 0 <= score.value <= 1
-    if is_plain and is_share and not metric.counts_classes:
-        return score
     if score.status in ("skipped", "error"):
         return Score(None, reason, (), score.status)
     if score.value is None:
@@ -159,7 +190,7 @@ def _validated(result: Any, metric: Metric) -> Score:
             f"The evaluator gave {short_repr(value)}, "
             f"which is not a number within the bounds {metric.bounds}."
         )
-    return Score(float(min(max(value, minimum), maximum)), reason, spans, claims=claims)
+    return Score(float(min(max(value, minimum), maximum)), reason, spans, "ok", claims)
 
 
 def _storable_claim(claim: Claim) -> Claim:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.scoring.apply import apply
+from ragjury._features.scoring.apply import apply_by_metric
 from ragjury._records.case import Case
 from ragjury._records.evaluator import Evaluator
 from ragjury._records.metric import Metric
@@ -114,9 +114,8 @@ class BatchScorer:
             finished = set.intersection(*(batch.already_scored[key] for key in metrics))
             output_ids = [output_id for output_id in batch.cases if output_id not in finished]
             cases = [batch.cases[output_id] for output_id in output_ids]
-            results = apply(evaluator, list(metrics.values()), cases, self.columns)
+            by_name = apply_by_metric(evaluator, list(metrics.values()), cases, self.columns)
             for metric_id, metric in metrics.items():
-                new_scores = [case_scores[metric.name] for case_scores in results]
-                by_output = dict(zip(output_ids, new_scores, strict=True))
+                by_output = dict(zip(output_ids, by_name[metric.name], strict=True))
                 rows[metric_id] = scores.rows_of(metric_id, by_output)
         return rows

@@ -4,6 +4,7 @@ It is a new interpreter. A fork would copy the locks of this process's threads, 
 `multiprocessing` would run the user's script again unless that has a `__main__` guard.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -79,6 +80,8 @@ def _send(message: bytes, pipe: IO[bytes]) -> None:
 def serve() -> None:
     """Be a worker: answer the calls on standard input, until that is closed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Scoring makes many short-lived objects and few cycles, so collecting often is wasted time.
+    gc.set_threshold(50_000)
     calls = os.fdopen(os.dup(0), "rb")
     replies = os.fdopen(os.dup(1), "wb")
     # What an evaluator reads or prints must not get among the messages.
