@@ -48,7 +48,10 @@ def make_cases(size: int, characters: int = 700) -> list[dict[str, Any]]:
         reference = draw()
         answer = [a if rng.random() < 2 / 3 else b for a, b in zip(reference, draw(), strict=True)]
         ids = [f"d{n}" for n in rng.sample(range(50_000), 7)]
-        texts = {"reference": " ".join(reference)[:characters], "answer": " ".join(answer)[:characters]}
+        texts = {
+            "reference": " ".join(reference)[:characters],
+            "answer": " ".join(answer)[:characters],
+        }
         retrieval = {"context_ids": ids[:5], "relevant_ids": rng.sample(ids, 2)}
         rows.append({"id": number, "question": f"Question {number}?", **texts, **retrieval})
     return rows

@@ -88,7 +88,9 @@ def evaluate(source: Path, rows: Rows, *arguments: str) -> Measured:
         before, began = os.times(), time.perf_counter()
         printed = subprocess.run(command, check=True, capture_output=True).stdout
         after, elapsed = os.times(), time.perf_counter() - began
-    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    cpu = (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )
     values = {name: metric["value"] for name, metric in json.loads(printed)["metrics"].items()}
     return Measured(cpu, elapsed, values)
 

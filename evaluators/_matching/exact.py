@@ -12,7 +12,7 @@ from ragjury.text import answer_tokens, overlap_tokens
 
 from . import choices, currencies, numerals, units
 from .conversions import in_notation_of
-from .qualifiers import QUALIFYING_WORDS, Qualifiers, qualifiers_of
+from .qualifiers import QUALIFYING_WORDS, Qualifiers
 from .quantities import Quantity
 from .symbols import symbol_of
 from .terms import NUMERIC_WORDS, Term, lowered, plain, terms

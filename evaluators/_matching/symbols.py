@@ -46,9 +46,7 @@ _LENGTH = re.compile(
 )
 _POWER_BEFORE = re.compile(r"\b(?:square|sq\.?|(?P<cubic>cubic)) \Z", re.IGNORECASE)
 _MAX_SHORT_NAME = 3
-_MAY_START_A_SYMBOL = re.compile(
-    rf"[-+⁺−–⁻♭♯#^*\d{SUPERSCRIPTS}]| (?=(?i:{'|'.join(_WORDS)}))"
-)
+_MAY_START_A_SYMBOL = re.compile(rf"[-+⁺−–⁻♭♯#^*\d{SUPERSCRIPTS}]| (?=(?i:{'|'.join(_WORDS)}))")
 _MAY_END_A_POWER = re.compile(r" (?i:(?<=square )|(?<=sq )|(?<=sq\. )|(?<=cubic ))")
 
 

@@ -23,7 +23,7 @@ def apply(
 ) -> list[dict[str, Score]]:
     """Score every case on every metric. `columns` are those that the run has on any case."""
     by_name = apply_by_metric(evaluator, metrics, cases, columns)
-    return [dict(zip(by_name, row, strict=True)) for row in zip(*by_name.values(), strict=True)]
+    return [{name: by_name[name][index] for name in by_name} for index in range(len(cases))]
 
 
 def apply_by_metric(
@@ -190,7 +190,7 @@ def _validated(result: Any, metric: Metric) -> Score:
             f"The evaluator gave {short_repr(value)}, "
             f"which is not a number within the bounds {metric.bounds}."
         )
-    return Score(float(min(max(value, minimum), maximum)), reason, spans, "ok", claims)
+    return Score(float(min(max(value, minimum), maximum)), reason, spans or (), "ok", claims or ())
 
 
 def _storable_claim(claim: Claim) -> Claim:
