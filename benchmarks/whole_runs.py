@@ -105,7 +105,7 @@ def both_releases(rows: Rows, *arguments: str) -> tuple[Measured, Measured]:
 
 
 def beside_ragas(texts: str, rows: Rows) -> list[str]:
-    """Five metrics through the whole command, beside Ragas scoring a tenth of the rows in memory."""
+    """Five metrics through the whole command, beside Ragas on a tenth of the rows in memory."""
     earlier, now = both_releases(rows, "--metrics", FIVE_METRICS)
     sample = rows[: len(rows) // 10]
     with scratch_folder():

@@ -23,7 +23,7 @@ from ragjury._store.scores import ScoreRows
 T = TypeVar("T")
 
 # Starting a worker takes most of a second, so each must get this much work.
-MIN_CPU_SECONDS_PER_WORKER = 2.0
+MIN_CPU_SECONDS_PER_WORKER = 3.0
 # The size of the first batches, which show what a case costs, and of the trial.
 SAMPLE_SIZE = 100
 # An evaluator that pickles to more holds a model or a corpus, of which one copy is enough.
@@ -128,7 +128,10 @@ class AllCores:
         while batch := self._unscored.take(size):
             yield batch, self._score_here(batch)
             self._seconds_per_case = (time.thread_time() - cpu_before) / len(batch.cases)
-            if self._workers_with_enough_work(sum(part.cpu_seconds for part in self._parts)) >= 2:
+            scoring_seconds = sum(part.cpu_seconds for part in self._parts)
+            # The time of a sample that was over in a blink is mostly noise.
+            is_timed = not size or scoring_seconds * size > MIN_CPU_SECONDS_PER_WORKER / 30
+            if is_timed and self._workers_with_enough_work(scoring_seconds) >= 2:
                 return
             size = None
             cpu_before = time.thread_time()
