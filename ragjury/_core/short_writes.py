@@ -16,6 +16,9 @@ _MIN_BATCH_SIZE = 20
 # How long the work on a batch should take. On PostgreSQL, only other imports wait for it.
 _SQLITE_SECONDS = 0.1
 _POSTGRES_SECONDS = 0.4
+# On an overloaded machine, batches would shrink until their fixed cost was all that they did. So a
+# batch counts as having taken at most this many times its CPU time.
+_MAX_SLOWDOWN = 3
 
 
 class ShortWrites:
@@ -70,9 +73,11 @@ class ShortWrites:
         while following:
             batch = list(chain(following, islice(remaining, size - 1)))
             tx = self.tx
-            began = time.perf_counter()
+            began, began_cpu = time.perf_counter(), time.thread_time()
             yield tx, batch
-            fitting_size = int(size * goal / (time.perf_counter() - began))
+            cpu_seconds = time.thread_time() - began_cpu
+            seconds = min(time.perf_counter() - began, _MAX_SLOWDOWN * cpu_seconds)
+            fitting_size = int(size * goal / max(seconds, 1e-6))
             size = min(max(fitting_size, _MIN_BATCH_SIZE), 2 * size, max_size)
             following = list(islice(remaining, 1))
             if following or self.has_committed:

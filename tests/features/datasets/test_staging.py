@@ -7,7 +7,13 @@ from sqlalchemy import func, select
 
 import ragjury
 from ragjury._core import short_writes
-from ragjury._features.datasets import list_datasets, publish_cases, staging, version_rows
+from ragjury._features.datasets import (
+    DatasetDraft,
+    list_datasets,
+    publish_cases,
+    staging,
+    version_rows,
+)
 from ragjury._store import datasets, schema
 
 pytestmark = pytest.mark.slow
@@ -83,3 +89,14 @@ def test_a_version_that_stood_still_is_removed_by_the_next(
     with pytest.raises(ragjury.ServiceError, match="stood still"):
         publish_cases(workspace, "a", golden("A"), "", add=False)
     assert (versions(workspace), count_members(workspace)) == ([("b@1", 5)], 5)
+    assert (versions(workspace), count_members(workspace)) == ([("b@1", 5)], 5)
+
+
+def test_a_draft_is_published_with_a_change_that_came_meanwhile(workspace, after_first_commit):
+    publish_cases(workspace, "gold", golden("R"), "", add=False)
+    draft = DatasetDraft(workspace, "gold")
+    draft.remove("0")
+    after_first_commit(workspace, lambda: draft.remove("1"))
+    draft.publish()
+    assert [row["id"] for row in version_rows(workspace, "gold")] == ["2", "3", "4"]
+    assert (draft.differences(), count_members(workspace)) == ([], 8)
