@@ -80,7 +80,9 @@ def browsing(serve: list[str]) -> Iterator[tuple[Page, Dashboard]]:
             context = launch_chromium(playwright).new_context(
                 viewport={"width": 1440, "height": 900}
             )
-            context.add_cookies([{"name": "ragjury_reviewer", "value": REVIEWER, "url": server.url}])
+            context.add_cookies(
+                [{"name": "ragjury_reviewer", "value": REVIEWER, "url": server.url}]
+            )
             page = context.new_page()
             page.set_default_timeout(600_000)
             leave(page, server)
@@ -143,4 +145,9 @@ def in_seconds(seconds: float | None) -> str:
 
 def summary_row(work: str, earlier: float, ours: float) -> list[str]:
     """A row of the summary that `make bench` prints."""
-    return [work, f"Earlier release: {in_seconds(earlier)}", in_seconds(ours), f"{ours / earlier:.2f}"]
+    return [
+        work,
+        f"Earlier release: {in_seconds(earlier)}",
+        in_seconds(ours),
+        f"{ours / earlier:.2f}",
+    ]

@@ -21,6 +21,7 @@ from ragjury._records.job import (
 )
 from ragjury._records.run import RunInfo
 from ragjury._store import jobs, streams
+from ragjury._store.blocks import packing
 from ragjury._store.database import Transaction
 
 # A worker that has exited is not replaced sooner than this after its start.
@@ -121,7 +122,10 @@ def ensure_worker(workspace: Workspace, *, demo: bool = False) -> None:
 def _has_waiting_work(tx: Transaction) -> bool:
     if jobs.next_waiting(tx) is not None:
         return True
-    return any(stream.is_behind for stream in streams.list_streams(tx))
+    return any(
+        stream.is_behind or packing.next_unpacked(tx, stream.run_id)
+        for stream in streams.list_streams(tx)
+    )
 
 
 def _start_worker(*, demo: bool) -> _StartedWorker:

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Row, case, insert, select
+from sqlalchemy import Row, Subquery, case, insert, select
 
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import scores
+from ragjury._store.blocks import storage
+from ragjury._store.blocks.parts import Timeline, load_timeline
 from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
 from ragjury._store.schema import packed_scores
@@ -46,7 +48,32 @@ def load(tx: Transaction, run: RunInfo, metric: RunMetric) -> ScoreColumn:
         packed = tx.execute(select(packed_scores).filter_by(run_metric_id=metric.id)).first()
         if packed:
             return _unpack(packed)
+    if run.is_stream and run.cases >= storage.BLOCK_SIZE and has_blocks(metric):
+        return load_on(tx, run, metric, load_timeline(tx, run))
     return _from_rows(tx, run, metric)
+
+
+def load_on(tx: Transaction, run: RunInfo, metric: RunMetric, timeline: Timeline) -> ScoreColumn:
+    """Load a metric's scores on a stream or a window, whose timeline is at hand."""
+    if run.cases < storage.BLOCK_SIZE or not has_blocks(metric):
+        return _from_rows(tx, run, metric)
+    ids, numbers, kinds = timeline.load(tx, scores_part(metric))
+    return ScoreColumn(ids, numbers, kinds, patterns=[])
+
+
+def has_blocks(metric: RunMetric) -> bool:
+    """Whether a stream's scores on this metric are packed. They must be plain, stored numbers."""
+    return not (metric.from_labels or metric.metric.counts_classes)
+
+
+def scores_part(metric: RunMetric) -> storage.Part:
+    """A metric's scores as a part of a stream: the ids, the numbers and the kinds."""
+
+    def read(tx: Transaction, run_id: int, first: int, last: int) -> storage.Arrays:
+        ids, numbers, kinds = _arrays(tx, scores.between(metric.id, first, last))
+        return [ids, numbers, kinds.astype(np.int8)]
+
+    return storage.Part(f"metric {metric.id}", read, metric.id)
 
 
 def is_packed(tx: Transaction, metric_id: int) -> bool:
@@ -55,15 +82,19 @@ def is_packed(tx: Transaction, metric_id: int) -> bool:
     return tx.scalar(query) is not None
 
 
-def _from_rows(tx: Transaction, run: RunInfo, metric: RunMetric) -> ScoreColumn:
-    output_id, status, value = scores.values_query(run, metric).c
+def _arrays(tx: Transaction, scored: Subquery) -> storage.Arrays:
+    """Read rows of output id, status and value as the ids, the numbers and the kinds."""
+    output_id, status, value = scored.c
     query = select(output_id, case(_KIND_BY_STATUS, value=status), value)
     # The rows go straight into an array, since as objects they would take seven times the memory.
     with tx.execute(query) as result:
         rows = np.fromiter(cast(Iterable[Any], result.cursor), _ROW)
     order = np.argsort(rows["id"])
-    ids, kinds, numbers = rows["id"][order], rows["kind"][order], rows["number"][order]
+    return [rows["id"][order], rows["number"][order], rows["kind"][order]]
 
+
+def _from_rows(tx: Transaction, run: RunInfo, metric: RunMetric) -> ScoreColumn:
+    ids, numbers, kinds = _arrays(tx, scores.values_query(run, metric))
     groups = scores.by_claims(tx, metric.id) if metric.metric.counts_classes else []
     for index, (_, output_ids) in enumerate(groups):
         places = np.searchsorted(ids, output_ids)

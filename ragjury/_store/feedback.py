@@ -7,9 +7,11 @@ from sqlalchemy import and_, insert, select
 
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import Feedback, FeedbackKind
+from ragjury._store.blocks import parts, storage
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
 from ragjury._store.schema import feedback, stream_records
+from ragjury._store.streams import outputs_by_key
 from ragjury._store.windows import records_of
 
 # Feedback names its record by key, not by output id, since it may arrive first.
@@ -33,7 +35,10 @@ def add(tx: Transaction, run_id: int, entries: Sequence[Feedback]) -> dict[int, 
     """Store feedback, and return it by its new ids."""
     statement = insert(feedback).returning(feedback.c.id, sort_by_parameter_order=True)
     ids = tx.scalars(statement, [{"run_id": run_id, **entry._asdict()} for entry in entries])
-    return dict(zip(ids, entries, strict=True))
+    by_id = dict(zip(ids, entries, strict=True))
+    output_ids = outputs_by_key(tx, run_id, {entry.key for entry in entries}).values()
+    storage.forget(tx, run_id, output_ids, only=parts.REACTIONS)
+    return by_id
 
 
 def of_run(tx: Transaction, run: RunInfo, kind: FeedbackKind) -> Sequence[Any]:

@@ -42,6 +42,7 @@ from ragjury._records.metric import (
     Status,
 )
 from ragjury._records.run import RunInfo, RunMetric
+from ragjury._store.blocks.storage import forget_metric
 from ragjury._store.bulk import batches, insert_rows, plain_rows
 from ragjury._store.database import Transaction
 from ragjury._store.review import labels
@@ -187,7 +188,8 @@ def forget_errors(tx: Transaction, metric_id: int) -> None:
             score_notes.c.output_id.in_(select(scores.c.output_id).where(failed)),
         )
     )
-    tx.execute(delete(scores).where(failed))
+    if tx.execute(delete(scores).where(failed)).rowcount:
+        forget_metric(tx, metric_id)
     tx.execute(delete(aggregates).where(aggregates.c.run_metric_id == metric_id))
 
 
@@ -290,6 +292,18 @@ def values_on(tx: Transaction, metric_id: int, output_ids: Sequence[int]) -> dic
 def count(tx: Transaction, run: RunInfo, metric: RunMetric) -> int:
     """Count the outputs that have a score on the metric, whatever its status."""
     return tx.execute(select(func.count()).select_from(values_query(run, metric))).scalar_one()
+
+
+def between(metric_id: int, first: int, last: int) -> Subquery:
+    """Return the query for a computed metric's rows, as in `values_query`, on a span of outputs."""
+    query = select(*scores.c["output_id", "status", "value"]).filter_by(run_metric_id=metric_id)
+    return query.where(scores.c.output_id.between(first, last)).subquery()
+
+
+def count_between(tx: Transaction, metric_id: int, first: int, last: int) -> int:
+    """Count a computed metric's scores on a span of output ids."""
+    rows = between(metric_id, first, last)
+    return tx.execute(select(func.count()).select_from(rows)).scalar_one()
 
 
 def by_claims(tx: Transaction, metric_id: int) -> list[tuple[list[Claim], list[int]]]:

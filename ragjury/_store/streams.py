@@ -7,12 +7,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
-from ragjury._records.run import RunInfo
 from ragjury._records.stream import Record, StreamInfo, StreamSettings
+from ragjury._store.blocks import storage
 from ragjury._store.bulk import batches, digest
 from ragjury._store.database import Transaction
 from ragjury._store.schema import cases, outputs, pending_spans, runs, stream_records, streams
-from ragjury._store.windows import outputs_of, records_of
 
 
 def list_streams(tx: Transaction, *conditions: ColumnElement[bool]) -> list[StreamInfo]:
@@ -111,28 +110,18 @@ def add_records(tx: Transaction, run_id: int, records_by_output: Mapping[int, Re
         for output_id, record in records_by_output.items()
     ]
     tx.execute(insert(stream_records), rows)
+    # SQLite gives the ids of the newest outputs out again if those were deleted.
+    storage.forget(tx, run_id, records_by_output)
 
 
-def timeline(tx: Transaction, run: RunInfo) -> Sequence[Any]:
-    """Return each record's `output_id`, `logged_at` and `user_hash`, oldest first."""
-    return tx.execute(
-        select(stream_records.c.output_id, stream_records.c.logged_at, stream_records.c.user_hash)
-        .where(records_of(run))
-        .order_by(stream_records.c.logged_at)
-    ).all()
-
-
-def questions(tx: Transaction, run: RunInfo) -> Sequence[Sequence[Any]]:
-    """Return each output's id, its case's id, its question and its user's hash.
-
-    The run need not be a stream. Then every user is `None`.
-    """
-    return tx.execute(
-        select(outputs.c.id, cases.c.key, cases.c.question, stream_records.c.user_hash)
-        .select_from(outputs.join(cases).outerjoin(stream_records))
-        .where(outputs_of(run), cases.c.question != "")
-        .order_by(outputs.c.id)
-    ).all()
+def questions(tx: Transaction, output_ids: Sequence[int]) -> dict[int, tuple[str, str]]:
+    """Return each output's case id and question, by its id. The run need not be a stream."""
+    query = select(outputs.c.id, cases.c.key, cases.c.question).join(cases)
+    return {
+        output_id: (key, question)
+        for batch in batches(output_ids)
+        for output_id, key, question in tx.execute(query.where(outputs.c.id.in_(batch)))
+    }
 
 
 def keep_spans(tx: Transaction, run_id: int, spans: Sequence[Mapping[str, Any]]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ragjury._core import job_lease
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, RagJuryError
-from ragjury._features.monitoring import list_streams, score_new_records
+from ragjury._features.monitoring import list_streams, pack_next_block, score_new_records
 from ragjury._records.job import DrillRequest, Job, LiveRunResult
 from ragjury._store import jobs
 from ragjury._worker import handlers
@@ -18,6 +18,8 @@ _POLL_INTERVAL_S = 0.3
 _STREAM_INTERVAL_S = 2
 # After a problem, the stream is left alone for longer.
 _STREAM_RETRY_INTERVAL_S = 15
+# Once all the streams' blocks are packed, they are looked at this far apart.
+_PACKING_INTERVAL_S = 10
 _MAX_RESTARTS = 5
 
 
@@ -42,6 +44,7 @@ class _Worker:
         self._last_logged_error = ""
         # When each stream is next due, by the id of its run.
         self._streams_due_at: dict[int, float] = {}
+        self._packing_due_at = 0.0
 
     def run(self, idle_s: float | None) -> None:
         while idle_s is None or time.monotonic() - self._last_busy_at < idle_s:
@@ -49,6 +52,7 @@ class _Worker:
                 if self._take_job():
                     continue
                 self._score_streams()
+                self._pack_streams()
             except RagJuryError as error:  # The database may come back.
                 if str(error) != self._last_logged_error:
                     self._last_logged_error = str(error)
@@ -81,6 +85,16 @@ class _Worker:
                 self._last_busy_at = time.monotonic()
             interval_s = _STREAM_RETRY_INTERVAL_S if problem else _STREAM_INTERVAL_S
             self._streams_due_at[stream.run_id] = time.monotonic() + interval_s
+
+    def _pack_streams(self) -> None:
+        """Pack a little of each stream. The pause before the next round lets others write."""
+        if time.monotonic() < self._packing_due_at:
+            return
+        streams = list_streams(self._workspace)
+        if [stream for stream in streams if pack_next_block(self._workspace, stream)]:
+            self._last_busy_at = time.monotonic()
+        else:
+            self._packing_due_at = time.monotonic() + _PACKING_INTERVAL_S
 
 
 def work_once(workspace: Workspace) -> Job | None:

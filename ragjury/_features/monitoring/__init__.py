@@ -13,7 +13,7 @@ from ragjury._features.monitoring.feedback import (
     resolve_problem_report,
 )
 from ragjury._features.monitoring.ingest import add_feedback, add_records
-from ragjury._features.monitoring.online_scoring import score_new_records
+from ragjury._features.monitoring.online_scoring import pack_next_block, score_new_records
 from ragjury._features.monitoring.server import serve_streams
 from ragjury._features.monitoring.streams import (
     configure_stream,
@@ -57,6 +57,7 @@ __all__ = [
     "list_streams",
     "new_stream_token",
     "open_stream",
+    "pack_next_block",
     "reopen_problem_report",
     "resolve_problem_report",
     "sample_to_dataset",

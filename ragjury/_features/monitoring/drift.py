@@ -12,7 +12,6 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.results import load_cases, load_grouping
 from ragjury._formatting import pluralize, short_repr
-from ragjury._records.case import plain_question
 from ragjury._records.llm import Usage
 from ragjury._records.run import RunInfo
 from ragjury._statistics import topics
@@ -20,6 +19,9 @@ from ragjury._statistics.intervals import share_of
 from ragjury._statistics.paired import LEVEL
 from ragjury._statistics.topics import Groups, Shift, Spot, Vectors
 from ragjury._store import streams
+from ragjury._store.blocks import parts, storage
+from ragjury._store.bulk import Ids
+from ragjury._store.database import Transaction
 
 # The limit is per side. The test's memory grows with the square of the number of questions.
 _MAX_QUESTIONS = 1_000
@@ -140,19 +142,38 @@ def sample_questions(workspace: Workspace, run: RunInfo, limit: int) -> list[Que
     reason, a case counts once, and a conversation by its first question.
     """
     with workspace.read() as tx:
-        rows = streams.questions(tx, run)
-        if grouping := load_grouping(tx, run):
-            firsts = set(grouping.units.tolist())
-            rows = [row for row in rows if row[0] in firsts]
-    distinct = {
-        (user or output_id, plain_question(text)): Question(output_id, case_id, text)
-        for output_id, case_id, text, user in rows
-    }
-    sample = random.Random(0).sample(list(distinct.values()), min(limit, len(distinct)))
+        distinct = _distinct_questions(tx, run)
+        places = random.Random(0).sample(range(len(distinct)), min(limit, len(distinct)))
+        output_ids = distinct[places].tolist()
+        questions = streams.questions(tx, output_ids)
+    sample = [Question(output_id, *questions[output_id]) for output_id in output_ids]
     if "repeat" not in run.columns:
         return sample
     cases = load_cases(workspace, (question.output_id for question in sample))
     return [question._replace(repeat=cases[question.output_id].repeat) for question in sample]
+
+
+def _distinct_questions(tx: Transaction, run: RunInfo) -> Ids:
+    """The output id of each question's last asking by a user, in the order of its first."""
+    if run.is_stream:
+        output_ids, hashes = parts.load_timeline(tx, run).load(tx, parts.QUESTIONS)
+    else:
+        output_ids, hashes = storage.load(
+            tx, run.id, parts.QUESTIONS, storage.all_numbers(tx, run.id)
+        )
+    if grouping := load_grouping(tx, run):
+        is_first = np.isin(output_ids, grouping.units)
+        output_ids, hashes = output_ids[is_first], hashes[is_first]
+    if not len(hashes):
+        return output_ids
+    order = np.argsort(hashes)
+    ordered = hashes[order]
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    last_askings = np.zeros_like(output_ids)
+    last_askings[np.minimum.reduceat(order, starts)] = np.maximum.reduceat(
+        output_ids[order], starts
+    )
+    return last_askings[last_askings > 0]
 
 
 def detect_drift(

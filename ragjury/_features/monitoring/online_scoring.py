@@ -20,6 +20,7 @@ from ragjury._records.storable import storable
 from ragjury._records.stream import QUICK, StreamInfo
 from ragjury._records.window import Window
 from ragjury._store import jobs, scores, streams, windows
+from ragjury._store.blocks import packing
 from ragjury._store.database import Transaction
 
 
@@ -53,6 +54,16 @@ def score_new_records(workspace: Workspace, stream: StreamInfo) -> str:
         if _has_same_settings(tx, stream):
             streams.save_progress(tx, stream, scored_to=stream.last_output)
     return ""
+
+
+def pack_next_block(workspace: Workspace, stream: StreamInfo) -> bool:
+    """Pack a little of a long stream, so that it loads quickly. Returns whether any was left."""
+    with workspace.read() as tx:
+        if packing.next_unpacked(tx, stream.run_id) is None:
+            return False
+    with workspace.write() as tx:
+        packing.pack_next(tx, stream.run_id)
+    return True
 
 
 def _has_same_settings(tx: Transaction, stream: StreamInfo) -> bool:

@@ -1,12 +1,17 @@
 """A stream over time: its tracked metrics, its traffic and its users' feedback, per period."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError
 from ragjury._features.gate import load_criteria
 from ragjury._features.monitoring.streams import stream_named
 from ragjury._features.monitoring.tracking import ThresholdStatus, TrackedMetric, choose_tracked
@@ -14,14 +19,18 @@ from ragjury._features.results import (
     Grouping,
     ScoreVector,
     load_grouping,
-    load_score_vector,
     run_metrics,
     share_of_rows,
 )
+from ragjury._formatting import short_repr
 from ragjury._records.metric import Aggregate, Metric
-from ragjury._records.run import RunInfo
-from ragjury._records.stream import UP, StreamInfo
-from ragjury._store import feedback, runs, streams
+from ragjury._records.run import RunInfo, RunMetric
+from ragjury._records.stream import StreamInfo
+from ragjury._store import columns
+from ragjury._store.blocks import parts
+from ragjury._store.blocks.parts import EPOCH, MICROSECOND, Reaction
+from ragjury._store.bulk import Ids
+from ragjury._store.database import Transaction
 
 CLICK_THROUGH = Metric("click-through", "Share of the answers of which a source was clicked.")
 THUMBS_UP = Metric("thumbs up", "Share of the rated answers that got a thumb up.")
@@ -39,6 +48,7 @@ _ORIGIN = datetime(2000, 1, 3, tzinfo=UTC)
 # A quiet last period must not hide the ones before it, so an all-clear looks at this many records.
 _MIN_RECENT_RECORDS = 20
 _ERROR_RATE = "error_rate"
+_NO_THUMB = -1
 
 
 @dataclass(frozen=True)
@@ -177,42 +187,33 @@ def stream_timeseries(workspace: Workspace, run: RunInfo) -> TimeSeries:
         stream = stream_named(tx, run.whole_name)
         scored_metrics = {metric.name: metric for metric in run_metrics(tx, run)}
         tracked_metrics, never_scored = choose_tracked(stream, scored_metrics, criteria)
-        names = [tracked.metric.name for tracked in tracked_metrics]
-        scores = {name: load_score_vector(tx, run, scored_metrics[name]) for name in names}
-        timeline = streams.timeline(tx, run)
-        traffic = _Traffic(
-            users={row.output_id: row.user_hash for row in timeline},
-            clicked={row.output_id for row in feedback.of_run(tx, run, "click")},
-            thumbs={row.output_id: row.value == UP for row in feedback.of_run(tx, run, "thumbs")},
-            reports=Counter(row.output_id for row in feedback.of_run(tx, run, "report")),
-            failed=set(runs.output_array(tx, run, only_failed=True).tolist()),
-            scores=scores,
-            grouping=load_grouping(tx, run),
-        )
-    first_time = timeline[0].logged_at
-    step = _step_for(timeline[-1].logged_at - first_time)
+        tracked_sources = [scored_metrics[tracked.metric.name] for tracked in tracked_metrics]
+        timeline = parts.load_timeline(tx, run)
+        traffic = _load_traffic(tx, run, timeline, tracked_sources)
+    times = timeline.times
+    if not len(times):
+        raise InputError(f"Nothing was logged to {short_repr(run.name, 100)}.")
+    first_time, last_time = (EPOCH + int(end) * MICROSECOND for end in (times.min(), times.max()))
+    step = _step_for(last_time - first_time)
     length = _STEPS[step]
-    outputs_by_period = defaultdict(list)
-    for row in timeline:
-        outputs_by_period[(row.logged_at - _ORIGIN) // length].append(row.output_id)
+    start = first_time - (first_time - _ORIGIN) % length
+    numbers = (times - (start - EPOCH) // MICROSECOND) // (length // MICROSECOND)
+    # The records' positions, period by period. Each period ends where the next begins.
+    places = np.argsort(numbers, kind="stable")
+    ends = [0, *np.bincount(numbers).cumsum().tolist()]
     periods = [
-        traffic.period(_ORIGIN + number * length, outputs_by_period.get(number, []))
-        for number in range(min(outputs_by_period), max(outputs_by_period) + 1)
+        traffic.period(start + number * length, places[begin:end])
+        for number, (begin, end) in enumerate(pairwise(ends))
     ]
-    whole = traffic.period(first_time, traffic.users.keys())
-    recent_ids: list[int] = []
-    for number in sorted(outputs_by_period, reverse=True):
-        recent_ids += outputs_by_period[number]
-        if len(recent_ids) >= _MIN_RECENT_RECORDS:
-            break
+    first_recent = max(bisect_right(ends, len(places) - _MIN_RECENT_RECORDS) - 1, 0)
     return TimeSeries(
         run=run,
         stream=stream,
         step=step,
         tracked=tracked_metrics,
-        whole=whole,
+        whole=traffic.period(first_time, slice(None)),
         periods=periods,
-        recent=traffic.period(_ORIGIN + number * length, recent_ids),
+        recent=traffic.period(periods[first_recent].start, places[ends[first_recent] :]),
         never_scored=never_scored,
         max_error_rate=criteria.max_error_rate,
     )
@@ -227,33 +228,73 @@ def _step_for(duration: timedelta) -> str:
 
 @dataclass(frozen=True)
 class _Traffic:
-    """What is known about each record of a run, by its output's id."""
+    """What is known about each record of a run, as parallel arrays."""
 
-    users: dict[int, str | None]
-    clicked: set[int]
-    thumbs: dict[int, bool]
-    reports: Counter[int]
-    failed: set[int]
+    output_ids: Ids
+    # It is `None` if the application names no user.
+    users: Ids | None
+    failed: NDArray[np.bool_]
+    clicked: NDArray[np.bool_]
+    # The `Reaction` that its latest thumb is, or `_NO_THUMB`.
+    thumbs: NDArray[np.int8]
+    reports: Ids
     # By the name of a tracked metric.
     scores: dict[str, ScoreVector]
     grouping: Grouping | None
 
-    def period(self, start: datetime, output_ids: Collection[int]) -> Period:
-        users = {self.users[output_id] for output_id in output_ids} - {None}
-        clicked = self.clicked.intersection(output_ids)
-        rated = [output_id for output_id in output_ids if output_id in self.thumbs]
-        liked = [output_id for output_id in rated if self.thumbs[output_id]]
+    def period(self, start: datetime, places: Ids | slice) -> Period:
+        """Aggregate the records at these positions in the arrays."""
+        output_ids = self.output_ids[places]
+        thumbs = self.thumbs[places]
+        rated = output_ids[thumbs != _NO_THUMB]
+        liked = output_ids[thumbs == Reaction.THUMB_UP]
         unrated = len(output_ids) - len(rated)
+        clicked = output_ids[self.clicked[places]]
         return Period(
             start=start,
             records=len(output_ids),
-            users=len(users) if any(self.users.values()) else None,
+            users=None if self.users is None else _count_users(self.users[places]),
             click_through=share_of_rows(self.grouping, clicked, output_ids),
             thumbs_up=share_of_rows(self.grouping, liked, rated, skipped=unrated),
-            reports=sum(self.reports[output_id] for output_id in output_ids),
+            reports=int(self.reports[places].sum()),
             metrics={name: scores.aggregate(output_ids) for name, scores in self.scores.items()},
-            failed=len(self.failed.intersection(output_ids)),
+            failed=int(np.count_nonzero(self.failed[places])),
         )
+
+
+def _count_users(users: Ids) -> int:
+    # Sorting is several times faster than `np.unique`.
+    named = np.sort(users[users != parts.NO_USER])
+    return int(np.count_nonzero(named[1:] != named[:-1])) + min(len(named), 1)
+
+
+def _load_traffic(
+    tx: Transaction, run: RunInfo, timeline: parts.Timeline, metrics: Sequence[RunMetric]
+) -> _Traffic:
+    output_ids, users, failed = timeline.load(tx, parts.USERS_AND_FAILURES)
+    size = len(output_ids)
+    reacted_to, reactions = timeline.load(tx, parts.REACTIONS)
+    places = np.searchsorted(output_ids, reacted_to)
+    is_thumb = np.isin(reactions, (Reaction.THUMB_UP, Reaction.THUMB_DOWN))
+    is_latest = np.diff(places[is_thumb], append=size) > 0
+    thumbs = np.full(size, _NO_THUMB, np.int8)
+    thumbs[places[is_thumb][is_latest]] = reactions[is_thumb][is_latest]
+    grouping = load_grouping(tx, run)
+    return _Traffic(
+        output_ids=output_ids,
+        users=users if (users != parts.NO_USER).any() else None,
+        failed=failed,
+        clicked=np.bincount(places[reactions == Reaction.CLICK], minlength=size) > 0,
+        thumbs=thumbs,
+        reports=np.bincount(places[reactions == Reaction.REPORT], minlength=size),
+        scores={
+            metric.name: ScoreVector(
+                metric, size, columns.load_on(tx, run, metric, timeline), grouping
+            )
+            for metric in metrics
+        },
+        grouping=grouping,
+    )
 
 
 def window_name(stream_name: str, since: datetime, until: datetime) -> str:

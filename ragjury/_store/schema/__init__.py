@@ -10,7 +10,13 @@ from ragjury._store.schema.golden import (
     dataset_versions,
     datasets,
 )
-from ragjury._store.schema.monitoring import feedback, pending_spans, stream_records, streams
+from ragjury._store.schema.monitoring import (
+    feedback,
+    pending_spans,
+    stream_blocks,
+    stream_records,
+    streams,
+)
 from ragjury._store.schema.named_judges import judge_verdicts, judge_versions, judges, test_looks
 from ragjury._store.schema.parts import Json, metadata, now, to_json
 from ragjury._store.schema.results import (
@@ -117,6 +123,7 @@ __all__ = [
     "slice_members",
     "slices",
     "slots",
+    "stream_blocks",
     "stream_records",
     "streams",
     "studies",

@@ -1,0 +1,7 @@
+"""Packed copies of a stream's rows, a block of output ids at a time, which load as arrays.
+
+The rows remain the truth, and a block that is missing is read from them. Whoever adds, changes or
+deletes anything of a stream's record must call `storage.forget` in the same transaction, after
+`runs.touch`. Erasing must too, since a block holds hashes of the records' users and questions. The
+worker packs the block again. Adding a score is the exception: only complete scores are packed.
+"""
