@@ -63,4 +63,4 @@ with shell.open_page("monitoring") as workspace:
     elif view == "reports":
         problem_reports.report_list(workspace, stream, run)
     else:
-        monitoring.trends(workspace, series)
+        monitoring.trends(series)

@@ -26,6 +26,7 @@ TAIL = 0.025
 Z = NormalDist().inv_cdf(1 - TAIL)
 _MAX_SUMMED_EXACTLY = 5_000
 _MIN_CLUSTERS_IN_TAIL = 5
+_MIN_RANKS_REACHED = 1_000
 
 
 def confidence_interval(
@@ -45,8 +46,10 @@ def confidence_interval(
     interval: tuple[float, float] | None
     if reducer != "mean":
         quantile = quantile_of(reducer)
-        value = float(np.quantile(sample, quantile))
-        ordered = _thinned(sample, quantile, clusters) if clusters else np.sort(sample)
+        ordered = np.sort(sample)
+        value = float(np.quantile(ordered, quantile))
+        if clusters:
+            ordered = _thinned(sample, quantile, clusters)
         interval = _percentile_interval(ordered, quantile)
     elif lowest is None or highest is None:
         value = mean_of(sample, clusters)
@@ -202,15 +205,20 @@ def _percentile_interval(ordered: Values, quantile: float) -> tuple[float, float
 
 def _upper_end(ordered: Values, quantile: float) -> float:
     n = len(ordered)
-    ranks = np.arange(1, n + 1)
+    # Further than this from the percentile's own rank, the chances are too small to count.
+    reach = _MIN_RANKS_REACHED + 6 * math.isqrt(n)
+    below, last = max(round(n * quantile) - reach, 0), min(round(n * quantile) + reach, n)
+    ranks = np.arange(below + 1, last + 1)
     # The binomial chance that just so many of the values lie below the true percentile.
+    log_ways = math.lgamma(n + 1) - math.lgamma(below + 1) - math.lgamma(n - below + 1)
+    log_first = log_ways + below * math.log(quantile) + (n - below) * math.log1p(-quantile)
     log_ratios = np.log((n + 1 - ranks) / ranks * quantile / (1 - quantile))
-    chances = np.exp(n * math.log1p(-quantile) + log_ratios.cumsum())
+    chances = np.exp(log_first + log_ratios.cumsum())
     # The chance that the true percentile lies above the order statistic of each rank.
     chances_above = chances[::-1].cumsum()[::-1]
     if chances_above[-1] <= TAIL:
         # Both are negated because `interp` needs ascending points.
-        return float(np.interp(-TAIL, -chances_above, ordered))
+        return float(np.interp(-TAIL, -chances_above, ordered[below:last]))
     # The cases are too few to bracket it (under 72 for p95), so the tail goes on as an exponential.
     tail_size = max(1, round(math.sqrt(n)))
     scale = float(ordered[-tail_size:].mean() - ordered[-tail_size - 1])

@@ -6,7 +6,7 @@ scikit-learn and SciPy take long to load, so each function imports what it needs
 import math
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,11 +94,18 @@ def shift(vectors: Vectors, first_size: int, seed: int = 0) -> Shift:
     assignments[1:] = rng.permuted(assignments[1:], axis=1)
 
     discrepancies = _squared_mmds(squared_distances, assignments)
-    # Equal distances are put in random order, or they would be ordered by sample.
-    nearest = np.argsort(squared_distances.round(9) + rng.random(rows) * 1e-10, axis=1)
     sizes = [size for size in _NEIGHBOURHOOD_SIZES if size <= rows / 3] or [2]
-    z_scores = {size: _neighbourhood_z_scores(nearest[:, :size], assignments) for size in sizes}
-    max_z_scores = np.max([np.abs(scores).max(axis=0) for scores in z_scores.values()], axis=0)
+    # Equal distances are put in random order, or they would be ordered by sample.
+    nearest = _nearest(squared_distances.round(9) + rng.random(rows) * 1e-10, sizes[-1])
+    second_share = float(assignments[0].mean())
+    z_scores = {}
+    max_z_scores = np.zeros(len(assignments))
+    for size, in_second in _counts_in_second(nearest, sizes, assignments):
+        z_scores[size] = _z_score(in_second[:, 0], size, second_share, rows)
+        for extreme in (in_second.min(axis=0), in_second.max(axis=0)):
+            max_z_scores = np.maximum(
+                max_z_scores, abs(_z_score(extreme, size, second_share, rows))
+            )
 
     # Each assignment is ranked by whichever of its two statistics is the more extreme.
     ranks = np.minimum(
@@ -110,10 +117,9 @@ def shift(vectors: Vectors, first_size: int, seed: int = 0) -> Shift:
     significant = [
         _Neighbourhood(nearest[row, :size].tolist(), z)
         for size, scores in z_scores.items()
-        for row, z in enumerate(scores[:, 0].tolist())
+        for row, z in enumerate(scores.tolist())
         if abs(z) > critical_z
     ]
-    second_share = 1 - first_size / rows
     detectable = [size for size in sizes if _z_score(size, size, second_share, rows) > critical_z]
     return Shift(
         distance=math.sqrt(max(discrepancies[0], 0)),
@@ -139,13 +145,26 @@ def _squared_mmds(squared_distances: _Matrix, assignments: _Matrix) -> _Matrix:
     )
 
 
-def _neighbourhood_z_scores(nearest: NDArray[np.intp], assignments: _Matrix) -> _Matrix:
-    """For each row's neighbourhood and each assignment, how far it leans to the second sample."""
-    rows, size = nearest.shape
-    membership = np.zeros((rows, rows), dtype=np.float32)
-    np.put_along_axis(membership, nearest, 1, axis=1)
-    in_second = (membership @ assignments.T.astype(np.float32)).astype(np.float64)
-    return np.asarray(_z_score(in_second, size, assignments[0].mean(), rows))
+def _nearest(distances: _Matrix, count: int) -> NDArray[np.intp]:
+    """For each row, the columns of its `count` smallest distances, the nearest first."""
+    unordered = np.argpartition(distances, count - 1, axis=1)[:, :count]
+    order = np.argsort(np.take_along_axis(distances, unordered, axis=1), axis=1)
+    return np.take_along_axis(unordered, order, axis=1)
+
+
+def _counts_in_second(
+    nearest: NDArray[np.intp], sizes: Sequence[int], assignments: _Matrix
+) -> Iterator[tuple[int, NDArray[np.uint8]]]:
+    """Yield each size, with how many of each row's so many nearest each assignment puts second.
+
+    The counts are bytes, which is fast, so no size may pass 255.
+    """
+    is_second = np.ascontiguousarray(assignments.T, dtype=np.uint8)
+    counts = np.zeros_like(is_second)
+    for size, neighbours in enumerate(nearest.T, start=1):
+        counts += is_second[neighbours]
+        if size in sizes:
+            yield size, counts.copy()
 
 
 def _z_score(in_second: Any, size: int, second_share: float, rows: int) -> Any:

@@ -1,5 +1,6 @@
 """A dataset's draft: its newest version with the unpublished changes laid over it."""
 
+import json
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -16,7 +17,7 @@ from sqlalchemy import (
 )
 
 from ragjury._records.case import GoldenRow
-from ragjury._records.dataset import SILVER, STATUS_TAG, Change, Version
+from ragjury._records.dataset import APPROVED, SILVER, STATUS_TAG, Change, Version, is_approved
 from ragjury._store.bulk import batches, plain_rows
 from ragjury._store.database import Transaction
 from ragjury._store.datasets import golden_of, store_cases
@@ -27,6 +28,7 @@ from ragjury._store.schema import cases, dataset_changes, dataset_members, to_js
 _FIRST_NEW_POSITION = 2**31
 # The tag of a silver case as it stands in the stored JSON, without the braces around it.
 _SILVER_TAG_JSON = to_json({STATUS_TAG: SILVER})[1:-1]
+_APPROVED_TAG_JSON = to_json({STATUS_TAG: APPROVED})[1:-1]
 
 
 def _is_pending(newest: Version) -> ColumnElement[bool]:
@@ -97,7 +99,20 @@ def list_cases(
 ) -> list[GoldenRow]:
     """The draft's cases that match, in order."""
     query = _matching(tx, newest, search, only_silver).offset(offset).limit(limit)
-    return [golden_of(row.key, row.question, row.fields) for row in tx.execute(query)]
+    rows = plain_rows(tx, query)
+    # Parsing all the cases as one document is several times faster.
+    all_fields = json.loads(f"[{','.join(fields for _, _, fields in rows)}]")
+    return [
+        golden_of(key, question, fields)
+        for (key, question, _), fields in zip(rows, all_fields, strict=True)
+    ]
+
+
+def approved_keys(tx: Transaction, newest: Version) -> set[str]:
+    """The ids of the draft's cases that are approved."""
+    may_be_approved = cases.c.fields.cast(Text).contains(_APPROVED_TAG_JSON, autoescape=True)
+    query = _matching(tx, newest, "", only_silver=False).where(may_be_approved).order_by(None)
+    return {key for key, _, fields in plain_rows(tx, query) if is_approved(json.loads(fields))}
 
 
 def find_cases(

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, false, func, or_, select
 
 from ragjury._records.run import SCORE_STATUSES, UNTAGGED, CaseFilter, RunInfo, RunMetric
-from ragjury._store.bulk import batches
+from ragjury._store.bulk import batches, integer_columns, plain_rows
 from ragjury._store.database import Transaction
 from ragjury._store.review.judgments import has_step_mark
 from ragjury._store.review.labels import is_latest, with_labels
@@ -113,7 +113,7 @@ def count_matching(
         return run.cases
     query, _ = _matching(tx, run, metric if case_filter.reads_scores else None, case_filter)
     if case_filter.among is not None:
-        return len(case_filter.among.intersection(tx.scalars(query)))
+        return len(case_filter.among.intersection(integer_columns(tx, query)[0].tolist()))
     return tx.execute(select(func.count()).select_from(query.subquery())).scalar_one()
 
 
@@ -130,8 +130,9 @@ def matching_outputs(
     query, order = _matching(tx, run, metric, case_filter)
     query = query.order_by(*order)
     if case_filter.among is None:
-        return list(tx.scalars(query.offset(offset).limit(limit)))
-    output_ids = [output_id for output_id in tx.scalars(query) if output_id in case_filter.among]
+        return [output_id for (output_id,) in plain_rows(tx, query.offset(offset).limit(limit))]
+    among = case_filter.among
+    output_ids = [output_id for (output_id,) in plain_rows(tx, query) if output_id in among]
     return output_ids[offset:][:limit]
 
 
@@ -142,19 +143,7 @@ def position_and_neighbours(
 
     All three are `None` if the output does not match the filter.
     """
-    if case_filter.among is not None:
-        return neighbours_in(matching_outputs(tx, run, metric, case_filter), output_id)
-
-    query, order = _matching(tx, run, metric, case_filter)
-    ranked = query.add_columns(
-        func.row_number().over(order_by=order).label("position"),
-        func.lag(outputs.c.id).over(order_by=order).label("previous_id"),
-        func.lead(outputs.c.id).over(order_by=order).label("next_id"),
-    ).subquery()
-    row = tx.execute(select(ranked).where(ranked.c.id == output_id)).first()
-    if row is None:
-        return None, None, None
-    return row.position, row.previous_id, row.next_id
+    return neighbours_in(matching_outputs(tx, run, metric, case_filter), output_id)
 
 
 def neighbours_in(

@@ -14,6 +14,7 @@ from ragjury._errors import InputError
 from ragjury._records.case import Case, GoldenRow, OutputRow, join_rows, rare_names
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets as golden_data
+from ragjury._store.blocks import parts, storage
 from ragjury._store.bulk import (
     Ids,
     batches,
@@ -23,7 +24,7 @@ from ragjury._store.bulk import (
     split_integers,
 )
 from ragjury._store.database import Transaction
-from ragjury._store.repeats import is_first
+from ragjury._store.repeats import is_first, later_and_first
 from ragjury._store.schema import (
     baselines,
     cases,
@@ -133,6 +134,10 @@ def delete_run(tx: Transaction, run_id: int) -> None:
 
 def output_array(tx: Transaction, run: RunInfo, *, only_failed: bool = False) -> Ids:
     """Return the ids of a run's outputs as a sorted array, or only of those that are errors."""
+    if run.cases >= storage.BLOCK_SIZE and not only_failed:
+        if run.is_stream:
+            return parts.load_timeline(tx, run).output_ids
+        return parts.load_cases(tx, run)[0]
     query = select(outputs.c.id).where(outputs_of(run))
     if only_failed:
         query = query.where(outputs.c.error.is_not(None))
@@ -153,8 +158,10 @@ def find_output(
 
     Without a `repeat`, it is the first of the outputs that have that id.
     """
-    query = select(*outputs.c["id", "fields"]).join(cases).order_by(outputs.c.id)
+    query = select(*outputs.c["id", "fields"]).join(cases)
+    # Asked to sort, SQLite would go through all of the run's outputs in order.
     rows = tx.execute(query.where(outputs_of(run), cases.c.key == case_key)).all()
+    rows = sorted(rows, key=lambda row: row.id)
     return next((row.id for row in rows if repeat in (None, row.fields.get("repeat"))), None)
 
 
@@ -288,6 +295,16 @@ def run_names(tx: Transaction, ids: Sequence[int]) -> dict[int, str]:
     }
 
 
+def questions(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[str, str]]:
+    """Return each output's case id and question, by its id. A missing question is empty."""
+    query = select(outputs.c.id, cases.c.key, cases.c.question).join(cases)
+    return {
+        output_id: (key, question or "")
+        for batch in batches(ids)
+        for output_id, key, question in tx.execute(query.where(outputs.c.id.in_(batch)))
+    }
+
+
 def output_cases(tx: Transaction, run: RunInfo) -> Sequence[Sequence[Any]]:
     """The id of each output of a run, with its case's id and question, in the run's order."""
     query = select(outputs.c.id, *cases.c["key", "question"]).join(cases)
@@ -303,14 +320,29 @@ def same_cases(tx: Transaction, first: RunInfo, second: RunInfo) -> tuple[Ids, I
 
     Returns the output ids of each run, as parallel arrays in the order of the first run.
     """
-    query = select(outputs.c.id, outputs.c.case_id)
-    first_ids, first_cases = integer_columns(tx, query.where(_first_outputs_of(first)))
-    second_ids, second_cases = integer_columns(tx, query.where(_first_outputs_of(second)))
+    first_ids, first_cases = _first_outputs_and_cases(tx, first)
+    second_ids, second_cases = _first_outputs_and_cases(tx, second)
+    if np.array_equal(first_cases, second_cases):
+        return first_ids, second_ids
     _, in_first, in_second = np.intersect1d(
         first_cases, second_cases, assume_unique=True, return_indices=True
     )
     order = np.argsort(first_ids[in_first])
     return first_ids[in_first][order], second_ids[in_second][order]
+
+
+def _first_outputs_and_cases(tx: Transaction, run: RunInfo) -> tuple[Ids, Ids]:
+    """The sorted ids of the first output for each case, and the ids of those stored cases."""
+    if run.cases >= storage.BLOCK_SIZE and not run.is_stream:
+        ids, case_ids = parts.load_cases(tx, run)
+        if not run.later_repeats:
+            return ids, case_ids
+        is_later = np.isin(ids, later_and_first(tx, run)[0])
+        return ids[~is_later], case_ids[~is_later]
+    query = select(outputs.c.id, outputs.c.case_id).where(_first_outputs_of(run))
+    ids, case_ids = integer_columns(tx, query)
+    order = np.argsort(ids)
+    return ids[order], case_ids[order]
 
 
 def shared_outputs(tx: Transaction, first: RunInfo, second: RunInfo) -> Sequence[Sequence[Any]]:

@@ -11,7 +11,7 @@ from ragjury._records.stream import Record, StreamInfo, StreamSettings
 from ragjury._store.blocks import storage
 from ragjury._store.bulk import batches, digest
 from ragjury._store.database import Transaction
-from ragjury._store.schema import cases, outputs, pending_spans, runs, stream_records, streams
+from ragjury._store.schema import outputs, pending_spans, runs, stream_records, streams
 
 
 def list_streams(tx: Transaction, *conditions: ColumnElement[bool]) -> list[StreamInfo]:
@@ -112,16 +112,6 @@ def add_records(tx: Transaction, run_id: int, records_by_output: Mapping[int, Re
     tx.execute(insert(stream_records), rows)
     # SQLite gives the ids of the newest outputs out again if those were deleted.
     storage.forget(tx, run_id, records_by_output)
-
-
-def questions(tx: Transaction, output_ids: Sequence[int]) -> dict[int, tuple[str, str]]:
-    """Return each output's case id and question, by its id. The run need not be a stream."""
-    query = select(outputs.c.id, cases.c.key, cases.c.question).join(cases)
-    return {
-        output_id: (key, question)
-        for batch in batches(output_ids)
-        for output_id, key, question in tx.execute(query.where(outputs.c.id.in_(batch)))
-    }
 
 
 def keep_spans(tx: Transaction, run_id: int, spans: Sequence[Mapping[str, Any]]) -> None:

@@ -13,8 +13,17 @@ from ragjury._store.schema import outputs, stream_records
 
 def records_of(run: RunInfo) -> ColumnElement[bool]:
     """Return the condition that a row of `stream_records` belongs to the stream or window."""
-    window = run.window or Window()
-    conditions = [stream_records.c.run_id == run.id]
+    return _records_in(run.id, run.window or Window())
+
+
+def has_records(tx: Transaction, run_id: int, window: Window) -> bool:
+    """Return whether a window of a stream has any record."""
+    latest = select(func.max(stream_records.c.logged_at)).where(_records_in(run_id, window))
+    return tx.scalar(latest) is not None
+
+
+def _records_in(run_id: int, window: Window) -> ColumnElement[bool]:
+    conditions = [stream_records.c.run_id == run_id]
     if window.since:
         conditions.append(stream_records.c.logged_at >= window.since)
     if window.until:

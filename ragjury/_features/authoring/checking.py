@@ -125,17 +125,17 @@ def checking_progress(workspace: Workspace, dataset: str) -> CheckingProgress:
     """How far the checking of a dataset's draft is."""
     with workspace.read() as tx:
         newest = draft_base(tx, dataset)
-        cases = drafts.list_cases(tx, newest)
+        count = drafts.count_cases(tx, newest, "", only_silver=False)
+        approved_ids = drafts.approved_keys(tx, newest)
         own_queues = _queues_of(tx, newest)
-        waiting_ids = _waiting_case_ids(tx, newest)
+        waiting = drafts.find_cases(tx, newest, _waiting_case_ids(tx, newest) - approved_ids)
         labels = [stored for queue in own_queues for stored in judgments.of_queue(tx, queue)]
         queued = queued_cases.load(tx, {stored.item_id for stored in labels})
-    unapproved_ids = {case["id"] for case in cases if not is_approved(case)}
     labels.sort(key=lambda stored: stored.created_at, reverse=True)
     return CheckingProgress(
-        approved=len(cases) - len(unapproved_ids),
-        waiting=len(unapproved_ids & waiting_ids),
-        unsent=len(unapproved_ids - waiting_ids),
+        approved=len(approved_ids),
+        waiting=len(waiting),
+        unsent=count - len(approved_ids) - len(waiting),
         queues=own_queues,
         decisions=[Decision(queued[stored.item_id], stored) for stored in labels],
     )

@@ -48,8 +48,10 @@ class _Side:
             pairs = order[np.searchsorted(firsts, grouping.cases_of(rows), sorter=order)]
         values, patterns = vector.at(rows)
         has_value = ~np.isnan(values)
-        self.rows, self.pairs = rows[has_value], pairs[has_value]
-        self.values, self.patterns = values[has_value], patterns[has_value]
+        # A slice copies nothing.
+        kept = slice(None) if has_value.all() else has_value
+        self.rows, self.pairs = rows[kept], pairs[kept]
+        self.values, self.patterns = values[kept], patterns[kept]
         self.means = values
         if grouping:
             self.means = np.full(len(firsts), np.nan)
@@ -61,6 +63,12 @@ class _Side:
         is_in = np.isin(self.pairs, pairs)
         own_pairs = self.pairs[is_in]
         return is_in, Clusters.of(units[own_pairs], 1 / np.bincount(own_pairs)[own_pairs])
+
+    def patterns_of(self, pairs: PairIndices) -> Ids:
+        """The pattern of each of these pairs, which have one row with a value each."""
+        if len(pairs) == len(self.pairs):
+            return self.patterns
+        return self.patterns[np.searchsorted(self.pairs, pairs)]
 
     def extreme_row(self, pair: int, *, highest: bool) -> int:
         """The output id of the attempt at a paired case that has the highest or lowest value."""
@@ -127,9 +135,9 @@ class PairedScores:
             pairs = among[self._is_complete[among]]
         if not len(pairs):
             return MetricDifference(self.metric, None)
-        deltas = paired.deltas_of(self._base.means[pairs], self._candidate.means[pairs])
-        rises = int((deltas > 0).sum())
-        falls = int((deltas < 0).sum())
+        deltas = paired.deltas_of(*self._means_of(pairs))
+        rises = int(np.count_nonzero(deltas > 0))
+        falls = int(np.count_nonzero(deltas < 0))
         checksums = zlib.crc32(deltas.data), zlib.crc32(pairs.data)
         units = self._units
         return MetricDifference(
@@ -142,6 +150,11 @@ class PairedScores:
             units=len(pairs if units is None else np.unique(units[pairs])),
         )
 
+    def _means_of(self, pairs: PairIndices) -> tuple[Values, Values]:
+        """Both runs' means on some pairs, which are in ascending order."""
+        kept = slice(None) if len(pairs) == self._pairing.size else pairs
+        return self._base.means[kept], self._candidate.means[kept]
+
     @property
     def _bounds(self) -> tuple[float | None, float | None]:
         return self.base.bounds if self.base.bounds == self.candidate.bounds else (None, None)
@@ -150,11 +163,11 @@ class PairedScores:
         reducer = self.metric.reducer
         if self.metric.counts_classes:
             base_classes, candidate_classes = (
-                (side.vector.tally, side.patterns[np.searchsorted(side.pairs, pairs)])
+                (side.vector.tally, side.patterns_of(pairs))
                 for side in (self._base, self._candidate)
             )
             return paired.of_classes(base_classes, candidate_classes, reducer)
-        base, candidate = self._base.means[pairs], self._candidate.means[pairs]
+        base, candidate = self._means_of(pairs)
         if reducer == "mean":
             return paired.of_means(base, candidate, self._bounds)
         return paired.of_percentiles(base, candidate, reducer, self._bounds)

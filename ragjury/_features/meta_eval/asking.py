@@ -3,8 +3,9 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -66,8 +67,8 @@ def plan_question(
     if size is not None and size < sequential.LOOKS:
         raise InputError(f"Ask about {sequential.LOOKS} cases at least.")
     with workspace.read() as tx:
-        units = _shuffled_units(tx, base, run, seed)
-        labels = _labels_for_each(tx, units[:_UNITS_TO_INSPECT])
+        units = _ShuffledUnits(tx, base, run, seed)
+        labels = _labels_for_each(tx, units.first(_UNITS_TO_INSPECT))
         guide, effect = _likely_effect(tx, comparison)
     per_unit = float(np.mean(labels))
     if not per_unit:
@@ -104,7 +105,7 @@ def ask_people(
     if criterion not in measures:
         raise not_found_error("criterion of the rubric", criterion, measures)
     with workspace.read("manage") as tx:
-        units = _shuffled_units(tx, question.base, question.run, seed)[: question.size]
+        units = _ShuffledUnits(tx, question.base, question.run, seed).first(question.size)
         likeness = Likeness(tx, None, _rows_of(units))
     with workspace.write() as tx:
         queue = open_queue(tx, name, "answers", None, rubric)
@@ -160,7 +161,7 @@ def _more_units(
     queued = {answer.output_id for answer in queues.queued_answers(tx, queue)}
     units: list[_Unit] = []
     added = 0
-    for unit in _shuffled_units(tx, base, run, seed=len(queued)):
+    for unit in _ShuffledUnits(tx, base, run, seed=len(queued)):
         if added < cases and not all(side[0] in queued for side in unit[0]):
             units.append(unit)
             added += len(unit)
@@ -184,27 +185,41 @@ def queues_to_reuse(workspace: Workspace, run: RunInfo, others: Sequence[RunInfo
     return [queue for queue in found if queue.id not in has_run and not queue.is_closed]
 
 
-def _shuffled_units(tx: Transaction, base: RunInfo, run: RunInfo, seed: int) -> list[_Unit]:
-    if base.is_stream or run.is_stream:
-        raise InputError("Samples of traffic have no case in common, so none can be paired.")
-    pairing = paired_cases(tx, base, run)
-    groupings = load_grouping(tx, base), load_grouping(tx, run)
-    attempts: list[dict[int, list[int]]] = [defaultdict(list), defaultdict(list)]
-    for by_case, grouping in zip(attempts, groupings, strict=True):
-        if grouping:
-            for case, row in zip(
-                grouping.cases.tolist(), grouping.output_ids.tolist(), strict=True
-            ):
-                by_case[case].append(row)
+class _ShuffledUnits:
+    """The units that two runs share, in random order. Only those that are asked for are built."""
 
-    units: dict[int, _Unit] = defaultdict(list)
-    numbers = units_of_pairs(pairing, *groupings).numbers.tolist()
-    firsts = pairing.base_outputs.tolist(), pairing.candidate_outputs.tolist()
-    for number, before, after in zip(numbers, *firsts, strict=True):
-        units[number].append((attempts[0].get(before, [before]), attempts[1].get(after, [after])))
-    shuffled = list(units.values())
-    random.Random(seed).shuffle(shuffled)
-    return shuffled
+    def __init__(self, tx: Transaction, base: RunInfo, run: RunInfo, seed: int) -> None:
+        if base.is_stream or run.is_stream:
+            raise InputError("Samples of traffic have no case in common, so none can be paired.")
+        pairing = paired_cases(tx, base, run)
+        groupings = load_grouping(tx, base), load_grouping(tx, run)
+        self._attempts: list[dict[int, list[int]]] = [defaultdict(list), defaultdict(list)]
+        for by_case, grouping in zip(self._attempts, groupings, strict=True):
+            if grouping:
+                for case, row in zip(
+                    grouping.cases.tolist(), grouping.output_ids.tolist(), strict=True
+                ):
+                    by_case[case].append(row)
+
+        numbers = units_of_pairs(pairing, *groupings).numbers
+        by_unit = np.argsort(numbers, kind="stable")
+        # The pairs of first outputs, unit by unit. Each unit ends where the next begins.
+        self._firsts = np.column_stack([pairing.base_outputs, pairing.candidate_outputs])[by_unit]
+        self._ends = np.append(0, np.bincount(numbers).cumsum())
+        self._order = list(range(len(self._ends) - 1))
+        random.Random(seed).shuffle(self._order)
+
+    def __len__(self) -> int:
+        return len(self._order)
+
+    def __iter__(self) -> Iterator[_Unit]:
+        in_base, in_run = self._attempts
+        for number in self._order:
+            firsts = self._firsts[self._ends[number] : self._ends[number + 1]].tolist()
+            yield [(in_base.get(old, [old]), in_run.get(new, [new])) for old, new in firsts]
+
+    def first(self, count: int) -> list[_Unit]:
+        return list(islice(self, count))
 
 
 def _rows_of(units: Sequence[_Unit]) -> list[int]:

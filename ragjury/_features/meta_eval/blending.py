@@ -23,7 +23,6 @@ from ragjury._statistics.intervals import Estimate, Values
 from ragjury._statistics.ranks import Groups
 from ragjury._store import runs, scores
 from ragjury._store.database import Transaction
-from ragjury._store.review import blends
 
 MIN_ANSWERS_TO_BLEND = 30
 MIN_QUESTIONS_TO_BLEND = ridge.FOLDS
@@ -171,9 +170,7 @@ def folds_of(units: Groups, keys: Sequence[str]) -> Groups:
 
 
 def _question_keys(tx: Transaction, answers: Sequence[QueuedAnswer]) -> list[str]:
-    questions: dict[int, tuple[str, str | None]] = {}
-    for run_id in {answer.run_id for answer in answers}:
-        questions |= blends.questions_of(tx, run_id)
+    questions = runs.questions(tx, [answer.output_id for answer in answers])
     return [question_key(*questions[answer.output_id]) for answer in answers]
 
 

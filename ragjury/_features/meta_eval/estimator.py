@@ -70,6 +70,7 @@ class Estimator:
         self._workspace = queue_labels.workspace
         self._results = load_results(self._workspace, run)
         self._vectors: dict[str, ScoreVector] = {}
+        self._estimates: dict[tuple[str, str | None, float | None], PpiEstimate] = {}
         with self._workspace.read() as tx:
             self.queued = queued_answers_of(tx, self.queue, run)
             self._closed_ids = slots.closed_items(tx, self.queue)
@@ -124,6 +125,13 @@ class Estimator:
         Raises:
             InputError: The labels are not a random sample of the run.
         """
+        # Finding the default criterion has made the estimate that is usually asked for next.
+        key = criterion, metric, precision
+        if key not in self._estimates:
+            self._estimates[key] = self._estimate(*key)
+        return self._estimates[key]
+
+    def _estimate(self, criterion: str, metric: str | None, precision: float | None) -> PpiEstimate:
         labels = criterion_named(self.criteria, criterion)
         if precision is not None and not 0 < precision < math.inf:
             raise InputError("The precision is half the interval's width, and must be above 0.")

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -47,8 +48,9 @@ class Sample:
 
 def queued_answers_of(tx: Transaction, queue: Queue, run: RunInfo) -> list[QueuedAnswer]:
     """List a run's answers that are in a queue."""
-    outputs = set(runs.output_ids(tx, run))
-    return [answer for answer in queues.queued_answers(tx, queue) if answer.output_id in outputs]
+    queued = queues.queued_answers(tx, queue)
+    is_of_run = np.isin([answer.output_id for answer in queued], runs.output_array(tx, run))
+    return list(compress(queued, is_of_run))
 
 
 def favours_sample(

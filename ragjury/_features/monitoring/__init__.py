@@ -18,6 +18,7 @@ from ragjury._features.monitoring.server import serve_streams
 from ragjury._features.monitoring.streams import (
     configure_stream,
     create_stream,
+    has_records_in,
     list_streams,
     new_stream_token,
     open_stream,
@@ -53,6 +54,7 @@ __all__ = [
     "create_stream",
     "detect_drift",
     "estimate_drift",
+    "has_records_in",
     "list_problem_reports",
     "list_streams",
     "new_stream_token",

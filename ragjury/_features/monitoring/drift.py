@@ -18,7 +18,7 @@ from ragjury._statistics import topics
 from ragjury._statistics.intervals import share_of
 from ragjury._statistics.paired import LEVEL
 from ragjury._statistics.topics import Groups, Shift, Spot, Vectors
-from ragjury._store import streams
+from ragjury._store import runs
 from ragjury._store.blocks import parts, storage
 from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
@@ -145,7 +145,7 @@ def sample_questions(workspace: Workspace, run: RunInfo, limit: int) -> list[Que
         distinct = _distinct_questions(tx, run)
         places = random.Random(0).sample(range(len(distinct)), min(limit, len(distinct)))
         output_ids = distinct[places].tolist()
-        questions = streams.questions(tx, output_ids)
+        questions = runs.questions(tx, output_ids)
     sample = [Question(output_id, *questions[output_id]) for output_id in output_ids]
     if "repeat" not in run.columns:
         return sample

@@ -16,9 +16,11 @@ from ragjury._judge.options import check_budget
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
 from ragjury._records.metric import Metric
 from ragjury._records.stream import QUICK, StreamInfo
-from ragjury._store import datasets, new_runs, streams
+from ragjury._records.window import parse_window
+from ragjury._store import datasets, new_runs, streams, windows
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.review import queues
+from ragjury._store.schema import now
 
 # This leaves room for the names of its queues, which are longer than its own.
 _MAX_NAME_LENGTH = 60
@@ -44,6 +46,12 @@ def stream_named(tx: Transaction, name: str) -> StreamInfo:
     names = [stream.name for stream in streams.list_streams(tx)]
     hint = "" if names else "`ragjury stream create` makes one."
     raise not_found_error("stream", name, names, hint)
+
+
+def has_records_in(workspace: Workspace, stream: StreamInfo, period: str) -> bool:
+    """Whether a stream has any record in a window such as "30d". This spares counting them."""
+    with workspace.read() as tx:
+        return windows.has_records(tx, stream.run_id, parse_window(period, now()))
 
 
 def stream_for_token(workspace: Workspace, token: str) -> StreamInfo | None:

@@ -98,6 +98,8 @@ class TimeSeries:
     never_scored: list[str]
     # The share of a period's records on which the system may fail.
     max_error_rate: float
+    # The name of the metric that the users' thumbs make, if there is any thumb.
+    thumbs_metric: str | None
 
     @property
     def period_length(self) -> timedelta:
@@ -190,6 +192,7 @@ def stream_timeseries(workspace: Workspace, run: RunInfo) -> TimeSeries:
         tracked_sources = [scored_metrics[tracked.metric.name] for tracked in tracked_metrics]
         timeline = parts.load_timeline(tx, run)
         traffic = _load_traffic(tx, run, timeline, tracked_sources)
+    rated = [name for name, metric in scored_metrics.items() if metric.from_labels]
     times = timeline.times
     if not len(times):
         raise InputError(f"Nothing was logged to {short_repr(run.name, 100)}.")
@@ -216,6 +219,7 @@ def stream_timeseries(workspace: Workspace, run: RunInfo) -> TimeSeries:
         recent=traffic.period(periods[first_recent].start, places[ends[first_recent] :]),
         never_scored=never_scored,
         max_error_rate=criteria.max_error_rate,
+        thumbs_metric=next((name for name in rated if name.endswith(".thumbs_up")), None),
     )
 
 

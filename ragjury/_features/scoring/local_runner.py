@@ -18,6 +18,7 @@ from ragjury._records.job import ProgressCallback
 from ragjury._records.metric import Aggregate, Metric, Score
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import columns, runs, scores
+from ragjury._store.blocks import packing, storage
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
 
@@ -147,6 +148,7 @@ def save_aggregates(workspace: Workspace, run: RunInfo, metrics: Sequence[RunMet
     """Store the aggregate and the packed scores of each metric that has a score on every case."""
     if run.is_stream:
         return  # A stream grows, so its metrics are never finished.
+    _pack_cases(workspace, run)
     for group in batches(metrics, max(1, _SCORES_PER_COMMIT // max(1, run.cases))):
         # These are computed before the lock is taken, and again only if scores changed meanwhile.
         with workspace.read() as tx:
@@ -161,6 +163,14 @@ def save_aggregates(workspace: Workspace, run: RunInfo, metrics: Sequence[RunMet
                 if not aggregate.pending:
                     scores.save_aggregate(tx, metric.id, aggregate)
                     columns.save(tx, metric.id, packed)
+
+
+def _pack_cases(workspace: Workspace, run: RunInfo) -> None:
+    """Pack which case each output of a large run answers, so that runs are paired quickly."""
+    is_left = run.cases >= storage.BLOCK_SIZE
+    while is_left:
+        with workspace.write() as tx:
+            is_left = packing.pack_cases(tx, run.id)
 
 
 def pack_older_metrics(workspace: Workspace, run: RunInfo) -> None:

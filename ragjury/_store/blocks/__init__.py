@@ -1,4 +1,4 @@
-"""Packed copies of a stream's rows, a block of output ids at a time, which load as arrays.
+"""Packed copies of a large run's or stream's rows, by blocks of output ids, which load as arrays.
 
 The rows remain the truth, and a block that is missing is read from them. Whoever adds, changes or
 deletes anything of a stream's record must call `storage.forget` in the same transaction, after

@@ -1,4 +1,4 @@
-"""Finding the blocks of a stream that are not packed yet, and packing them."""
+"""Finding the blocks that are not packed yet, and packing them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -22,7 +22,8 @@ class Unpacked(NamedTuple):
 
 
 def next_unpacked(tx: Transaction, run_id: int) -> Unpacked | None:
-    """Find the newest block that has parts to pack. A metric's must have every record's score."""
+    """Find a stream's newest block that has parts to pack. A metric must have scored it all."""
+    # The last block is still growing.
     numbers = storage.all_numbers(tx, run_id)[:-1]
     if not numbers:
         return None
@@ -46,8 +47,23 @@ def next_unpacked(tx: Transaction, run_id: int) -> Unpacked | None:
 
 def pack_next(tx: Transaction, run_id: int) -> None:
     """Pack what `next_unpacked` finds, if anything."""
-    # This is the lock of `runs.touch`, so no row changes between reading and saving.
-    tx.execute(select(runs.c.id).filter_by(id=run_id).with_for_update(key_share=True))
-    if unpacked := next_unpacked(tx, run_id):
+    if _lock(tx, run_id) and (unpacked := next_unpacked(tx, run_id)):
         for part in unpacked.parts:
             storage.save(tx, run_id, part, unpacked.number)
+
+
+def pack_cases(tx: Transaction, run_id: int) -> bool:
+    """Pack the cases of some of a stored run's blocks, and return whether any are left."""
+    if not _lock(tx, run_id):
+        return False
+    sizes = storage.packed_sizes(tx, run_id)
+    missing = [n for n in storage.all_numbers(tx, run_id) if (parts.CASES.name, n) not in sizes]
+    for number in missing[:_MAX_PARTS]:
+        storage.save(tx, run_id, parts.CASES, number)
+    return len(missing) > _MAX_PARTS
+
+
+def _lock(tx: Transaction, run_id: int) -> bool:
+    """Take the lock of `runs.touch`, so that no row changes. Returns whether the run exists."""
+    query = select(runs.c.id).filter_by(id=run_id).with_for_update(key_share=True)
+    return tx.scalar(query) is not None

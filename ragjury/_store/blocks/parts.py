@@ -1,4 +1,4 @@
-"""The parts of a stream that are packed: its times, users, feedback and questions."""
+"""What is packed: a run's cases, and a stream's times, users, feedback and questions."""
 
 import hashlib
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from ragjury._records.run import RunInfo
 from ragjury._records.stream import UP
 from ragjury._store.blocks import storage
 from ragjury._store.blocks.storage import Arrays, Part
-from ragjury._store.bulk import Ids, plain_rows
+from ragjury._store.bulk import Ids, integer_columns, plain_rows
 from ragjury._store.database import Transaction
 from ragjury._store.schema import cases, feedback, outputs, stream_records
 from ragjury._store.windows import records_of
@@ -148,6 +148,19 @@ def _read_questions(tx: Transaction, run_id: int, first: int, last: int) -> Arra
     return [_first_column(rows), np.array(hashes, np.int64)]
 
 
+def _read_cases(tx: Transaction, run_id: int, first: int, last: int) -> Arrays:
+    """The id of each output's stored case."""
+    query = select(outputs.c.id, outputs.c.case_id).filter_by(run_id=run_id)
+    ids, case_ids = integer_columns(tx, query.where(outputs.c.id.between(first, last)))
+    order = np.argsort(ids)
+    return [ids[order], case_ids[order]]
+
+
+def load_cases(tx: Transaction, run: RunInfo) -> Arrays:
+    """The sorted ids of a run's outputs, and those of their stored cases. It is no stream."""
+    return storage.load(tx, run.id, CASES, storage.all_numbers(tx, run.id))
+
+
 def _first_column(rows: Iterable[Any]) -> Ids:
     return np.array([row[0] for row in rows], np.int64)
 
@@ -156,6 +169,7 @@ def _hash(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
+CASES = Part("cases", _read_cases)
 TIMES = Part("times", _read_times)
 USERS_AND_FAILURES = Part("users and failures", _read_users_and_failures)
 REACTIONS = Part("reactions", _read_reactions)

@@ -1,7 +1,7 @@
-"""Loading, saving and forgetting the blocks of one part of a stream."""
+"""Loading, saving and forgetting the blocks of one part of a run or a stream."""
 
 import base64
-import io
+import binascii
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from sqlalchemy import delete, func, insert, select
 
 from ragjury._store.bulk import batches, plain_rows
 from ragjury._store.database import Transaction
-from ragjury._store.schema import outputs, stream_blocks
+from ragjury._store.schema import outputs, packed_blocks
 
 # A block has the outputs whose id, divided by this, gives its number. A change needs a migration.
 BLOCK_SIZE = 16_384
@@ -24,11 +24,11 @@ Arrays = list[NDArray[Any]]
 
 
 class Part(NamedTuple):
-    """Some of what is known about a stream's records, which is loaded together.
+    """Some of what is known about a run's outputs, which is loaded together.
 
     Attributes:
         name: What its blocks are stored under.
-        read: Reads it from the rows, given the stream's id and the first and the last output id.
+        read: Reads it from the rows, given the run's id and the first and the last output id.
         metric_id: If it is a metric's scores, that metric, with which its blocks are deleted.
     """
 
@@ -43,7 +43,7 @@ def numbers_between(first_output: int, last_output: int) -> range:
 
 
 def all_numbers(tx: Transaction, run_id: int) -> range:
-    """The numbers of a run's blocks. The last is still growing, and so is never packed."""
+    """The numbers of a run's blocks."""
     first, last = (
         tx.scalar(select(end(outputs.c.id)).filter_by(run_id=run_id)) or 0
         for end in (func.min, func.max)
@@ -53,8 +53,8 @@ def all_numbers(tx: Transaction, run_id: int) -> range:
 
 def load(tx: Transaction, run_id: int, part: Part, numbers: range) -> Arrays:
     """Load a part's blocks as one set of arrays, from the rows where they are not packed."""
-    query = select(*stream_blocks.c["number", "arrays"]).filter_by(run_id=run_id, part=part.name)
-    query = query.where(stream_blocks.c.number.between(numbers[0], numbers[-1]))
+    query = select(*packed_blocks.c["number", "arrays"]).filter_by(run_id=run_id, part=part.name)
+    query = query.where(packed_blocks.c.number.between(numbers[0], numbers[-1]))
     packed = dict(plain_rows(tx, query))
 
     def pieces() -> Iterator[Arrays]:
@@ -80,7 +80,7 @@ def ids_of(numbers: range) -> tuple[int, int]:
 
 def packed_sizes(tx: Transaction, run_id: int) -> dict[tuple[str, int], int]:
     """The length of each packed block's arrays, by its part's name and its number."""
-    query = select(*stream_blocks.c["part", "number", "size"]).filter_by(run_id=run_id)
+    query = select(*packed_blocks.c["part", "number", "size"]).filter_by(run_id=run_id)
     return {(part, number): size for part, number, size in plain_rows(tx, query)}
 
 
@@ -89,43 +89,46 @@ def save(tx: Transaction, run_id: int, part: Part, number: int) -> None:
     arrays = _read(tx, run_id, part, range(number, number + 1))
     row = {"size": len(arrays[0]), "arrays": _packed(arrays, number)}
     key = {"run_id": run_id, "part": part.name, "number": number, "run_metric_id": part.metric_id}
-    tx.execute(insert(stream_blocks), key | row)
+    tx.execute(insert(packed_blocks), key | row)
 
 
 def forget(
     tx: Transaction, run_id: int, output_ids: Iterable[int], only: Part | None = None
 ) -> None:
     """Delete the blocks that hold these outputs of a stream: those of every part, or of one."""
-    statement = delete(stream_blocks).filter_by(run_id=run_id)
+    statement = delete(packed_blocks).filter_by(run_id=run_id)
     if only:
         statement = statement.filter_by(part=only.name)
     for numbers in batches({output_id // BLOCK_SIZE for output_id in output_ids}):
-        tx.execute(statement.where(stream_blocks.c.number.in_(numbers)))
+        tx.execute(statement.where(packed_blocks.c.number.in_(numbers)))
 
 
 def forget_metric(tx: Transaction, metric_id: int) -> None:
     """Delete all the blocks of a metric's scores."""
-    tx.execute(delete(stream_blocks).filter_by(run_metric_id=metric_id))
+    tx.execute(delete(packed_blocks).filter_by(run_metric_id=metric_id))
 
 
 def _packed(arrays: Arrays, number: int) -> str:
-    """Encode arrays in NumPy's format and base64, with the ids as the steps between them."""
+    """Encode each array as a line. The ids are given as the steps between them."""
     ids, *others = arrays
-    stream = io.BytesIO()
-    for array in (np.diff(ids, prepend=number * BLOCK_SIZE).astype(np.int16), *others):
-        np.save(stream, array)
-    plain = stream.getvalue()
-    compressed = zlib.compress(plain, level=1)
-    if len(compressed) > _MAX_COMPRESSED_SHARE * len(plain):
-        compressed = zlib.compress(plain, level=0)
-    return base64.b64encode(compressed).decode()
+    steps = np.diff(ids, prepend=number * BLOCK_SIZE).astype(np.int16)
+    return "\n".join(map(_line, (steps, *others)))
+
+
+def _line(array: NDArray[Any]) -> str:
+    """An array's type, whether it is compressed, and its bytes in base64."""
+    data, form = array.tobytes(), "plain"
+    compressed = zlib.compress(data, level=1)
+    if len(compressed) < _MAX_COMPRESSED_SHARE * len(data):
+        data, form = compressed, "zlib"
+    return f"{array.dtype.str} {form} {base64.b64encode(data).decode()}"
 
 
 def _unpack(packed: str, number: int) -> Arrays:
-    plain = zlib.decompress(base64.b64decode(packed))
-    stream = io.BytesIO(plain)
     arrays = []
-    while stream.tell() < len(plain):
-        arrays.append(np.load(stream, allow_pickle=False))
+    for line in packed.split("\n"):
+        dtype, form, encoded = line.split(" ", 2)
+        data = binascii.a2b_base64(encoded)
+        arrays.append(np.frombuffer(zlib.decompress(data) if form == "zlib" else data, dtype))
     steps, *others = arrays
     return [number * BLOCK_SIZE + steps.cumsum(dtype=np.int64), *others]

@@ -15,6 +15,7 @@ from sqlalchemy import (
     exists,
     func,
     select,
+    true,
 )
 
 from ragjury._formatting import pluralize
@@ -88,16 +89,45 @@ def _latest_values(run_id: int | BindParameter[int]) -> Select[()]:
     return select().select_from(tables).where(is_of_run, is_latest())
 
 
-_MEASURES_OF_RUN = (
-    _latest_values(bindparam("run_id"))
-    .add_columns(measures.c.id, measures.c.key, measures.c.declaration, reviewers.c.is_model)
-    .distinct()
-    .order_by(reviewers.c.is_model, measures.c.id)
-)
+def _measures_query() -> Select[Any]:
+    """The query for each measure, by people and by models, that has a label on a run.
+
+    It stops at the first such label, since a stream may have very many.
+    """
+    run_id: BindParameter[int] = bindparam("run_id")
+    measure = measures.alias()
+    labellers = select(reviewers.c.is_model).distinct().subquery()
+    has_label = _latest_values(run_id).where(
+        judgment_values.c.measure_id == measure.c.id, reviewers.c.is_model == labellers.c.is_model
+    )
+    return (
+        select(measure.c.id, measure.c.key, measure.c.declaration, labellers.c.is_model)
+        .select_from(measure.join(labellers, true()))
+        .where(has_label.add_columns(judgments.c.id).exists())
+        .order_by(labellers.c.is_model, measure.c.id)
+    )
+
+
+def _any_item_query() -> Select[Any]:
+    """The query for any one item that shows an output of a run, found by the span of their ids."""
+    run_id: BindParameter[int] = bindparam("run_id")
+    first, last = (
+        select(end(outputs.c.id)).filter_by(run_id=run_id).scalar_subquery()
+        for end in (func.min, func.max)
+    )
+    output_id = queue_items.c.output_id
+    query = select(queue_items.c.id).where(output_id.between(first, last))
+    return query.where(run_of(output_id) == run_id).limit(1)
+
+
+_MEASURES_OF_RUN = _measures_query()
+_ANY_ITEM_OF_RUN = _any_item_query()
 
 
 def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
     """The measures on which the run has labels, with people's apart from models'."""
+    if tx.scalar(_ANY_ITEM_OF_RUN, {"run_id": run_id}) is None:
+        return []
     rows = tx.execute(_MEASURES_OF_RUN, {"run_id": run_id})
     return [
         RunMetric(

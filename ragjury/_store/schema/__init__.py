@@ -13,7 +13,6 @@ from ragjury._store.schema.golden import (
 from ragjury._store.schema.monitoring import (
     feedback,
     pending_spans,
-    stream_blocks,
     stream_records,
     streams,
 )
@@ -25,6 +24,7 @@ from ragjury._store.schema.results import (
     chunks,
     former_run_names,
     outputs,
+    packed_blocks,
     packed_scores,
     pending_outputs,
     repeats,
@@ -103,6 +103,7 @@ __all__ = [
     "metadata",
     "now",
     "outputs",
+    "packed_blocks",
     "packed_scores",
     "pending_outputs",
     "pending_spans",
@@ -123,7 +124,6 @@ __all__ = [
     "slice_members",
     "slices",
     "slots",
-    "stream_blocks",
     "stream_records",
     "streams",
     "studies",

@@ -5,14 +5,12 @@ from sqlalchemy import (
     Column,
     Double,
     Index,
-    Integer,
     Table,
     Text,
     UniqueConstraint,
 )
 
 from ragjury._store.schema.parts import (
-    Id,
     Json,
     UtcTime,
     created_at,
@@ -47,18 +45,6 @@ stream_records = Table(
     Column("user_hash", Text),
     UniqueConstraint("run_id", "key"),
     Index(None, "run_id", "logged_at"),
-)
-
-# A copy of some of a stream's rows, for reading them all at once: see the package `blocks`.
-stream_blocks = Table(
-    "stream_blocks",
-    metadata,
-    foreign_key("run_id", "runs", cascade=True, primary_key=True),
-    Column("part", Text, primary_key=True),
-    Column("number", Id, primary_key=True),
-    foreign_key("run_metric_id", "run_metrics", cascade=True, nullable=True, index=True),
-    required("size", Integer),
-    required("arrays", Text),
 )
 
 # Users' feedback. It names its record by `key` and not by its output, since it may arrive first.

@@ -214,3 +214,15 @@ packed_scores = Table(
     required("arrays", Text),
     required("patterns", Json),
 )
+
+# A copy of some of a run's rows, for reading them all at once: see the package `blocks`.
+packed_blocks = Table(
+    "packed_blocks",
+    metadata,
+    foreign_key("run_id", "runs", cascade=True, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("number", Id, primary_key=True),
+    foreign_key("run_metric_id", "run_metrics", cascade=True, nullable=True, index=True),
+    required("size", Integer),
+    required("arrays", Text),
+)

@@ -9,11 +9,12 @@ from ragjury._features.monitoring import (
     THUMBS_UP,
     Period,
     TimeSeries,
+    has_records_in,
     split_window,
     stream_timeseries,
     window_name,
 )
-from ragjury._features.results import load_results, results_revision
+from ragjury._features.results import results_revision
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import StreamInfo
 from ragjury._records.window import Window
@@ -57,8 +58,7 @@ def stream_picker(streams: list[StreamInfo], current: StreamInfo) -> None:
 
 def period_picker(workspace: Workspace, stream: StreamInfo) -> str:
     """Draw the drop-down of periods, and return the name of the window that it selects."""
-    has_recent_records = workspace.run(f"{stream.name}@30d", may_be_empty=True).cases > 0
-    default = "30d" if has_recent_records else _ALL_TIME
+    default = "30d" if has_records_in(workspace, stream, "30d") else _ALL_TIME
     # The URL may name any window, which then joins the usual ones.
     options = list(dict.fromkeys([*_PERIODS, routes.value_of("period") or default]))
     period = routes.choice(
@@ -87,11 +87,11 @@ def _cached_timeseries(
     return stream_timeseries(_workspace, _run)
 
 
-def trends(workspace: Workspace, series: TimeSeries) -> None:
+def trends(series: TimeSeries) -> None:
     """Draw the Trends tab: the tracked metrics, then the traffic and the feedback."""
     if series.tracked:
         _tracked_metrics(series)
-    _traffic_and_feedback(workspace, series)
+    _traffic_and_feedback(series)
     _onward_links(series)
 
 
@@ -121,18 +121,17 @@ def _tracked_metrics(series: TimeSeries) -> None:
             charts.series(tracked.metric, starts, aggregates, links, limit, missed)
 
 
-def _thumbs_filter(workspace: Workspace, run: RunInfo) -> dict[str, str]:
+def _thumbs_filter(series: TimeSeries) -> dict[str, str]:
     """The parameters of the Cases page that list the answers with a thumb, thumbs down first."""
-    for name, result in load_results(workspace, run).items():
-        if result.source.from_labels and name.endswith(".thumbs_up"):
-            return {"metric": name, "only": "scored"}
+    if series.thumbs_metric:
+        return {"metric": series.thumbs_metric, "only": "scored"}
     return {"only": "rated"}
 
 
-def _traffic_and_feedback(workspace: Workspace, series: TimeSeries) -> None:
+def _traffic_and_feedback(series: TimeSeries) -> None:
     lead = f"Per {series.step}. A band is a 95% interval; only some users rate an answer."
     heading("Traffic and feedback", lead, 2)
-    with_thumb = _thumbs_filter(workspace, series.run)
+    with_thumb = _thumbs_filter(series)
     show("monitoring/traffic", run=series.run, whole=series.whole, with_thumb=with_thumb)
     periods = series.periods
     starts = [period.start for period in periods]
