@@ -49,6 +49,9 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.bloat
 	$(BIN)/python -m benchmarks.large_file
 	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.monitoring
+	$(BIN)/python -m benchmarks.demo_tuning
+	$(BIN)/python -m benchmarks.annotation_under_load
 	$(BIN)/python -m benchmarks.many_runs
 	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.coverage

@@ -19,7 +19,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 import ragjury
 from benchmarks.measuring import print_table, scratch_folder
-from benchmarks.scale import FOLLOW, METRICS, write_golden, write_outputs
+from benchmarks.synthetic import METRICS, write_golden, write_outputs
 from tests.support.dashboard import Dashboard, launch_chromium, settle
 
 CASES = 200
@@ -40,6 +40,21 @@ VIEWS = {
     "Quality against cost": ("view=pareto", "The runs on the front"),
     "Side by side": ("view=cases", "Page 1 of"),
 }
+# Follows a link as a user does, and waits for the first frame that has the text.
+FOLLOW = """([href, text]) => new Promise((resolve, reject) => {
+  const main = document.querySelector("[data-testid=stMain]"), link = document.createElement("a");
+  link.setAttribute("href", href);
+  main.querySelector(".stHtml h1").append(link);
+  const began = performance.now();
+  link.click();
+  const check = () => {
+    if (document.querySelector("[data-testid=stMain]").textContent.includes(text)) {
+      requestAnimationFrame(() => resolve(performance.now() - began));
+    } else if (performance.now() - began > 60000) reject(new Error(`No "${text}" in ${href}`));
+    else setTimeout(check, 10);
+  };
+  check();
+})"""
 
 
 def fill() -> None:

@@ -98,11 +98,14 @@ def leave(page: Page, server: Dashboard) -> None:
     page.wait_for_function("window.ragjuryFollowsLinks || window.ragjuryLinks")
 
 
-def follow(page: Page, view: str) -> float:
-    """Go from the Rubrics page to a view and back, and return the seconds until all of it showed."""
+def follow(page: Page, view: str, lacks: str = _FAILURES) -> float:
+    """Go from the Rubrics page to a view and back, and return the seconds until all of it showed.
+
+    It must then have no error, and nothing that the selector `lacks` matches.
+    """
     seconds = float(page.evaluate(_FOLLOW, f"./{view}")) / 1000
-    failures = page.locator(_FAILURES).all_inner_texts()
-    assert not failures, f"/{view}: {failures}"
+    unwanted = page.locator(f"{_FAILURES}, {lacks}").all_inner_texts()
+    assert not unwanted, f"/{view}: {unwanted}"
     page.go_back()
     page.wait_for_url("**/rubrics*")
     page.wait_for_timeout(100)

@@ -13,6 +13,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
@@ -34,6 +35,8 @@ from benchmarks.page_times import (
 from benchmarks.releases import CHECKOUT, earlier_source
 from benchmarks.synthetic import METRICS, WORDS, write_golden, write_outputs
 from ragjury._core.workspace import open_workspace
+from ragjury._features.results import load_data_shape
+from ragjury._store import runs
 from tests.support.reviewing import Reviewer, make_queue
 
 CASES = 100_000
@@ -113,13 +116,19 @@ def label(url: str) -> None:
 
 
 def add_newer_things(url: str) -> None:
-    """Add what the earlier release lacks: parameters, comments, a corpus and a judge."""
+    """Add what the earlier release lacks: parameters, shapes, comments, a corpus and a judge."""
     with writing(url) as tx:
         for number in range(RUNS):
             parameters = {"top_k": 3 + number // 2, "model": ("small", "large")[number % 2]}
             values = {"name": f"run-{number}", "json": json.dumps({"parameters": parameters})}
             tx.execute(text("UPDATE runs SET provenance = :json WHERE name = :name"), values)
     workspace = open_workspace(url)
+    with workspace.write() as tx:
+        for run in runs.list_runs(tx):
+            # This checkout stores it with every run that it evaluates.
+            shape = json.dumps(asdict(load_data_shape(tx, run)))
+            values = {"name": run.name, "json": shape}
+            tx.execute(text("UPDATE runs SET shape = :json WHERE name = :name"), values)
     make_queue(workspace, _QUEUE, [_LAST], selection={"size": 500, "seed": 0}, overlap=2)
     reviewer = Reviewer(workspace, "Benchmark two", _QUEUE)
     while reviewer.leased:

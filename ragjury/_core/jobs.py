@@ -129,19 +129,23 @@ def _has_waiting_work(tx: Transaction) -> bool:
 
 
 def _start_worker(*, demo: bool) -> _StartedWorker:
+    arguments = ["-m", "ragjury", "worker", "--until-idle"]
+    if demo:
+        arguments.append("--demo")
+    return _StartedWorker(start_python(*arguments), time.monotonic())
+
+
+def start_python(*arguments: str) -> "subprocess.Popen[bytes]":
+    """Start a Python that can import this RagJury, and that Ctrl-C here does not reach."""
     environment = dict(os.environ)
     if bundled("pyproject.toml").exists():  # This is a clone, which need not be installed.
         paths = filter(None, [str(bundled()), environment.get("PYTHONPATH")])
         environment["PYTHONPATH"] = os.pathsep.join(paths)
-    # -P keeps the user's files in the working folder from shadowing our libraries.
-    command = [sys.executable, "-P", "-m", "ragjury", "worker", "--until-idle"]
-    if demo:
-        command.append("--demo")
-    process = subprocess.Popen(
-        command,
+    return subprocess.Popen(
+        # -P keeps the user's files in the working folder from shadowing our libraries.
+        [sys.executable, "-P", *arguments],
         env=environment,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         start_new_session=True,
     )
-    return _StartedWorker(process, time.monotonic())

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ragjury._core import jobs
 from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import (
@@ -80,6 +81,7 @@ _SETTINGS = Settings(
         "assistant": TargetSettings(function="demo", corpus=bundled("data", "demo", "corpus.jsonl"))
     },
 )
+_STUDY = "assistant"
 _filling = threading.Lock()
 
 
@@ -135,16 +137,37 @@ def open_demo() -> Workspace:
     return workspace
 
 
+def start_study() -> None:
+    """Run the demo's study in another process, while the visitor reads the first page."""
+    if _is_study_needed(demo_workspace()):
+        jobs.start_python("-c", "from ragjury._demo import add_study; add_study()")
+
+
 def add_study() -> None:
-    """Run the demo's study. It takes seconds, so only a visit to the Tuning page waits for it."""
+    """Run the demo's study, which takes seconds, unless it has ended or is running elsewhere."""
     from ragjury._features.tuning import read_study_config, run_study
     from ragjury._render.tuning import study_json
 
-    config = read_study_config(bundled("data", "demo", "study.toml"))
-    config = config.model_copy(update={"apply_to": str(working_file("demo-assistant.json"))})
     workspace = demo_workspace().acting_as("admin", "the demo")
     with _filling:
-        run_study(workspace, config, study_json, resume=True)
+        if not _is_study_needed(workspace):
+            return
+        config = read_study_config(bundled("data", "demo", "study.toml"))
+        config = config.model_copy(update={"apply_to": str(working_file("demo-assistant.json"))})
+        try:
+            run_study(workspace, config, study_json, resume=True)
+        except InputError:
+            # Another process may have begun it at the same moment.
+            if _is_study_needed(workspace):
+                raise
+
+
+def _is_study_needed(workspace: Workspace) -> bool:
+    from ragjury._features.tuning import study_names, study_status
+
+    if _STUDY not in study_names(workspace):
+        return True
+    return study_status(workspace, _STUDY).state == "interrupted"
 
 
 def add_judge() -> None:

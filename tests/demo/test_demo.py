@@ -5,11 +5,12 @@ import pytest
 import ragjury
 from ragjury import Run
 from ragjury._core.workspace import open_workspace
-from ragjury._demo import RUNS, add_study, library, open_demo
+from ragjury._demo import RUNS, add_study, demo_workspace, library, open_demo, start_study
 from ragjury._features.results import default_run
 from ragjury._features.review import rate_answer
-from ragjury._features.tuning import study_status
+from ragjury._features.tuning import study_names, study_status
 from ragjury._paths import bundled
+from tests.support.waiting import wait_for
 
 DEMO = ".ragjury/demo.db"
 
@@ -52,8 +53,17 @@ def test_the_demos_ratings_are_marked_and_are_of_the_answers_it_gives(filled_dem
     assert run.metrics["topic_coverage"].scored == len(rows("topics"))
     assert not any(name.startswith("human.") for name in run.metrics)
     assert "model_labelled.thumbs_up" in Run("simulated traffic", database=DEMO).metrics
-    add_study()
-    assert study_status(open_demo(), "assistant").study.outcome.verdict == "gain"
+
+
+@pytest.mark.slow
+def test_the_demos_study_runs_in_the_background(filled_demo):
+    demo = demo_workspace()
+    start_study()
+    wait_for(lambda: study_names(demo))
+    add_study()  # A visit to the page neither waits for it nor fails.
+    assert study_status(demo, "assistant").state == "running"
+    wait_for(lambda: study_status(demo, "assistant").state != "running")
+    assert study_status(demo, "assistant").study.outcome.verdict == "gain"
 
 
 @pytest.mark.slow

@@ -27,6 +27,7 @@ from ragjury._store import (
     streams,
     studies,
 )
+from ragjury._store.blocks import parts, storage
 from tests.support import blending
 from tests.support.reviewing import Reviewer, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
@@ -66,6 +67,7 @@ def fill_every_table():
         diagnoses.add_trial(tx, "host:5432/papers", "key", schema.now(), {})
         calibrations.add(tx, {}, {}, "One")
         judge_cache.keep(tx, [{"key": "k", "model": "m", "text": "{}", "finish": "stop"}])
+        storage.save(tx, stream.run_id, parts.TIMES, 0)
         streams.keep_spans(tx, stream.run_id, [{"traceId": "a", "spanId": "b"}])
         job = jobs.add(tx, TuneRequest("s"), author=None, holder="token")
         jobs.release_lease(tx, job, "token", JobEnding("done"))
