@@ -42,7 +42,7 @@ def settle(url: str) -> None:
 
 
 def _copy(tx: Connection, table: str, rows: str, values: dict[str, Any], **changed: str) -> None:
-    """Copy rows within a table, which `rows` calls t. `changed` has SQL by column, or "" to omit."""
+    """Copy rows of a table, which `rows` calls t. `changed` has SQL by column; "" omits one."""
     names = [column["name"] for column in inspect(tx).get_columns(table)]
     copied = {f'"{name}"': changed.get(name, f't."{name}"') for name in names}
     copied = {name: sql for name, sql in copied.items() if sql}

@@ -20,7 +20,7 @@ def _first_look(source: Path) -> float:
     with scratch_folder(), browsing(ragjury_of(source, "demo")) as (page, _):
         follow(page, "")
         page.wait_for_timeout(_READING_MS)
-        return follow(page, "tuning", lacks=".progress, progress")
+        return follow(page, "tuning", lacks="progress")
 
 
 @cache

@@ -21,7 +21,7 @@ import pyarrow.parquet
 
 from benchmarks.measuring import print_table, scratch_folder
 from benchmarks.releases import CHECKOUT, EARLIER_RELEASE, earlier_source, ragjury_of
-from benchmarks.scale import METRICS, write_golden, write_outputs
+from benchmarks.synthetic import METRICS, write_golden, write_outputs
 
 CASES = 1_000_000
 _SECONDS_BETWEEN_SAMPLES = 0.1

@@ -1,4 +1,4 @@
-"""A stream of a million records: how soon each view of Monitoring shows, beside the earlier release.
+"""A stream of a million records: how soon Monitoring's views show, beside the earlier release.
 
 python -m benchmarks.monitoring [RECORDS]
 

@@ -25,7 +25,8 @@ _FOLLOW = """(href) => new Promise((resolve, reject) => {
   const app = document.querySelector("[data-testid=stApp]"), link = document.createElement("a");
   const all = (selector) => [...app.querySelectorAll(selector)];
   let hasRun = false;
-  new MutationObserver(() => (hasRun = true)).observe(app, { attributeFilter: ["data-test-script-state"] });
+  const observer = new MutationObserver(() => (hasRun = true));
+  observer.observe(app, { attributeFilter: ["data-test-script-state"] });
   link.setAttribute("href", href);
   app.querySelector("[data-testid=stMain] .stHtml h1").append(link);
   const began = performance.now();
@@ -33,7 +34,7 @@ _FOLLOW = """(href) => new Promise((resolve, reject) => {
   const check = () => {
     const isDrawn = hasRun && app.dataset.testScriptState === "notRunning"
       && !all("[data-testid=stSkeleton]").some((skeleton) => skeleton.offsetHeight)
-      && all("[data-testid=stPlotlyChart]").every((chart) => chart.querySelector(".main-svg .plot, .main-svg .overplot"));
+      && all("[data-testid=stPlotlyChart]").every((chart) => chart.querySelector(".subplot"));
     if (isDrawn) requestAnimationFrame(() => resolve(performance.now() - began));
     else if (performance.now() - began > 600000) reject(new Error(`${href} did not show`));
     else setTimeout(check, 10);
@@ -114,7 +115,7 @@ def follow(page: Page, view: str, lacks: str = _FAILURES) -> float:
 
 
 def first_looks(source: Path, url: str, views: Iterable[str], looks: int) -> dict[str, float]:
-    """By view, the median time of some looks at it, for each of which the server has nothing cached.
+    """By view, the median time of some looks, for each of which the server has nothing cached.
 
     One look before those loads the code that the view needs, in the server and in the browser.
     """

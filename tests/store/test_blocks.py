@@ -80,7 +80,8 @@ def from_rows(workspace):
 
 def test_a_packed_stream_stays_right_as_it_changes(database):
     workspace = packed_stream()
-    assert (before := shown(workspace)) == from_rows(workspace)
+    before = shown(workspace)
+    assert before == from_rows(workspace)
     whole, _, _, questions = before[0]
     assert (whole.records, whole.users, whole.failed, whole.reports) == (80, 7, 12, 1)
     assert (whole.thumbs_up.value, whole.click_through.value) == (3 / 4, 4 / 80)
