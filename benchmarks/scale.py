@@ -59,8 +59,10 @@ def _views(cases: int) -> tuple[list[str], list[str]]:
         *("runs?sort=verdict", "compare?view=cases", "compare?view=ask", "cases?cause=any"),
         *("queues?new=1", "comments"),
     )
-    others = ("datasets", f"datasets?{last_pages}", "datasets?search=w4999x", "queues")
-    others += ("agreement", "alignment", "review", "import", "database", "tuning", "monitoring")
+    others = (
+        *("datasets", f"datasets?{last_pages}", "datasets?search=w4999x", "queues"),
+        *("agreement", "alignment", "review", "import", "database", "tuning", "monitoring"),
+    )
     newer_others = (
         *(f"datasets?view={tab}" for tab in ("attention", "checking", "promote", "changes")),
         *(f"datasets?view={tab}" for tab in ("versions", "write", "add", "generate")),

@@ -46,7 +46,7 @@ def confidence_interval(
     interval: tuple[float, float] | None
     if reducer != "mean":
         quantile = quantile_of(reducer)
-        ordered = np.sort(sample)
+        ordered: Values = np.sort(sample)
         value = float(np.quantile(ordered, quantile))
         if clusters:
             ordered = _thinned(sample, quantile, clusters)

@@ -89,7 +89,7 @@ def _latest_values(run_id: int | BindParameter[int]) -> Select[()]:
     return select().select_from(tables).where(is_of_run, is_latest())
 
 
-def _measures_query() -> Select[Any]:
+def _measures_query() -> Select[int, str, Any, bool]:
     """The query for each measure, by people and by models, that has a label on a run.
 
     It stops at the first such label, since a stream may have very many.
