@@ -674,6 +674,18 @@ CREATE TABLE fix_trials (
 	CONSTRAINT pk_fix_trials PRIMARY KEY (id)
 );
 
+CREATE TABLE packed_blocks (
+	run_id INTEGER NOT NULL, 
+	part TEXT NOT NULL, 
+	number INTEGER NOT NULL, 
+	run_metric_id INTEGER, 
+	size INTEGER NOT NULL, 
+	arrays TEXT NOT NULL, 
+	CONSTRAINT pk_packed_blocks PRIMARY KEY (run_id, part, number), 
+	CONSTRAINT fk_packed_blocks_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE, 
+	CONSTRAINT fk_packed_blocks_run_metric_id FOREIGN KEY(run_metric_id) REFERENCES run_metrics (id) ON DELETE CASCADE
+);
+
 CREATE INDEX ix_cases_key ON cases ("key");
 
 CREATE INDEX ix_dataset_versions_fingerprint ON dataset_versions (fingerprint);
@@ -762,5 +774,7 @@ CREATE INDEX ix_comment_themes_theme_id ON comment_themes (theme_id);
 
 CREATE INDEX ix_fix_trials_database ON fix_trials ("database");
 
-INSERT INTO alembic_version VALUES ('0026');
+CREATE INDEX ix_packed_blocks_run_metric_id ON packed_blocks (run_metric_id);
+
+INSERT INTO alembic_version VALUES ('0027');
 
