@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # Each worker takes one test at a time, and tests/conftest.py puts the long ones first.
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --dist load --maxschedchunk 1
 
-.PHONY: demo test test-fast test-local drill lint bench schema docs requirements
+.PHONY: demo test test-fast test-local drill fuzz lint bench schema docs requirements
 
 demo: $(READY)
 	$(BIN)/ragjury demo
@@ -32,6 +32,10 @@ test-local: $(LOCAL)/.ready
 # The fault drill of the tests, for five minutes on each database.
 drill: $(READY)
 	$(BIN)/python -m tests.support.drill 300
+
+# The tests of the parsers, on a hundred times as many inputs, and on new ones each time.
+fuzz: $(READY)
+	$(PYTEST) -n 2 --hypothesis-profile long tests/fuzz
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -54,6 +58,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.annotation_under_load
 	$(BIN)/python -m benchmarks.many_runs
 	$(BIN)/python -m benchmarks.waiting
+	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.blends $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.verdicts $(RAGJURY_PUBLIC_DATA)

@@ -227,15 +227,13 @@ ON_LABELS: list[Operation] = [
 
 
 def write_versions(size: int) -> None:
+    """Publish all the versions but the last, which is left in its file."""
     golden = ["id", "question", "reference"]
     for version in range(size):
         cases = (case(number, "a") for number in range(version, version + 50))
-        write_rows(f"v{version + 1}.jsonl", ({name: row[name] for name in golden} for row in cases))
-
-
-def import_each_version(size: int) -> None:
-    for version in range(1, size + 1):
-        ragjury.datasets.publish(f"v{version}.jsonl", name="golden")
+        write_rows("golden.jsonl", ({name: row[name] for name in golden} for row in cases))
+        if version < size - 1:
+            ragjury.datasets.publish("golden.jsonl", name="golden")
 
 
 def write_documents(size: int) -> None:
@@ -320,7 +318,7 @@ AXES = {
         30,
         write_versions,
         [
-            import_each_version,
+            "dataset import golden.jsonl --name golden",
             "dataset list",
             "dataset diff golden@1 golden@{size}",
             "dataset attention golden",

@@ -4,7 +4,8 @@ import regex
 
 # A clause ends where a sentence does, and where the text turns to say something after all.
 _CLAUSE_END = regex.compile(
-    r"[.!?]+(?:\s+|$)|[。！？;\n]|\s[-–—]+\s|—|\b(?:but|however|although|though|yet|except)\b"
+    r"[.!?](?<![.!?]{2})[.!?]*+(?:\s+|$)|[。！？;\n]|\s[-–—]+\s|—"
+    r"|\b(?:but|however|although|though|yet|except)\b"
     r"|,\s+(?=(?:and |so )?(?:it|he|she|they|we|i|the answer)\b)|\b(?:other than|only that)\b"
     r"|(?<=[가-힣])(?:지만|으나|는데)[,\s]|(?<=니다)만[,\s]|하지만|그러나|다만|，|但是?"
 )
@@ -33,7 +34,7 @@ _DECLINES = regex.compile(
     r"|(?:근거|정보|내용|자료|답|답변|언급)(?:[이가은는을를도])?\s*"
     r"(?:없(?:습니다|어요|다|음)?|부족합니다|찾을 수 없\w*|찾지 못\w*)\W*$"
     r"|(?:답할|답변할|답변드릴|말씀드릴) 수 없|^\W*알 수 없|모르겠|^\W*(?:잘 )?모릅니다"
-    r"|(?:문서|자료|문맥|정보)(?:에|로|만).*(?:(?:알|확인할) 수 없|(?:나와|되어) 있지 않)"
+    r"|^(?>.*?(?:문서|자료|문맥|정보)(?:에|로|만)).*(?:(?:알|확인할) 수 없|(?:나와|되어) 있지 않)"
     r"|^我?不(?:知道|清楚)$|无法(?:回答|确定)|^(?:文档|资料|上下文|文中)中?没有(?:提到|提供|相关)"
 )
 # Each English branch above has one of these, which are far quicker to look for.

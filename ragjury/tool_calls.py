@@ -206,13 +206,17 @@ def _longest_common_subsequence(wanted: list[_Call], made: list[_Call]) -> _Part
     # For each length, the common subsequence that ends earliest: its end, and it as a linked list.
     ends: list[int] = []
     chains: list[Any] = [None]
+    positions: dict[Hashable, list[int]] = defaultdict(list)
+    for position, call in enumerate(made):
+        positions[call.name].append(position)
+        positions[call.name, call.values].append(position)
     for index, call in enumerate(wanted):
-        for position in reversed(range(len(made))):
-            if call.accepts(made[position]):
-                length = bisect_left(ends, position)
-                if length == len(ends) or position < ends[length]:
-                    ends[length : length + 1] = [position]
-                    chains[length + 1 : length + 2] = [(index, position, chains[length])]
+        accepted = positions[(call.name, call.values) if call.has_arguments else call.name]
+        for position in reversed(accepted):
+            length = bisect_left(ends, position)
+            if length == len(ends) or position < ends[length]:
+                ends[length : length + 1] = [position]
+                chains[length + 1 : length + 2] = [(index, position, chains[length])]
     partners = {}
     chain = chains[-1]
     while chain:

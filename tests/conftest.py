@@ -34,6 +34,10 @@ settings.register_profile(
     max_examples=60,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
+# `make fuzz` chooses this one, which tries other inputs each time.
+settings.register_profile(
+    "long", settings.get_profile("seeded"), derandomize=False, max_examples=6_000, print_blob=True
+)
 settings.load_profile("seeded")
 
 # The same threshold as the `ragjury` command's. The default spends seconds scanning libraries.

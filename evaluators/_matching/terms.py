@@ -61,7 +61,7 @@ _PIECE = re.compile(
     # Plain words are taken several at a time, since a match costs more than what follows it.
     r"|(?P<letters>[A-Za-z]++(?: [A-Za-z]++)*(?=[ ,;:]|\.\s)"
     rf"|(?:[A-Za-z]\.){{2,}}|[^{_NO_LETTER}]+"
-    rf"(?:[\u0300-\u036f\u0900-\u0dff]+[^{_NO_LETTER}]*)*(?:['’][a-z]{{1,2}}\b)?|%)"
+    rf"(?:[\u0300-\u036f\u0900-\u0dff]+[^{_NO_LETTER}]*)*+(?:['’][a-z]{{1,2}}\b)?|%)"
     r"|(?P<date>\b\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d\b)"
     r"|(?P<note>(?<=[^\s\[])\s?\[\^?\d{1,2}\^?\])"
     rf"|(?P<digits>{numerals.DIGITS})"

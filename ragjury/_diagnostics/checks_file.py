@@ -61,7 +61,7 @@ class Query(_Strict):
     @property
     def statement(self) -> str:
         """The SQL without its closing semicolon, so that it can be a subquery."""
-        return re.sub(r";(\s|;|--[^\n']*)*\Z", "", self.sql)
+        return re.sub(r";(\s|;|--[^\n']*+)*\Z", "", self.sql)
 
 
 class TableRules(_Strict):

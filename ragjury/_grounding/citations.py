@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
@@ -84,6 +85,7 @@ def _citations_by_claim(case: Case, claims: list[Sentence]) -> dict[int, list[_C
     citations: dict[int, list[_Citation]] = {}
     # The claims after which a sentence that claims nothing has begun.
     ended = set()
+    read_to = 0
     for brackets in _BRACKETS.finditer(answer):
         span = Span("answer", *brackets.span())
         index = max(bisect_right(claims, span.start, key=attrgetter("start")) - 1, 0)
@@ -91,7 +93,8 @@ def _citations_by_claim(case: Case, claims: list[Sentence]) -> dict[int, list[_C
             continue
         # Words between the claim and the citation are a sentence that claims nothing, such as a
         # refusal. The citation belongs to that sentence.
-        between = answer[claims[index].end : span.start]
+        between = answer[max(claims[index].end, read_to) : span.start]
+        read_to = span.start
         if re.search(r"\w", POINTER.sub("", between)):
             ended.add(index)
             continue
@@ -136,8 +139,9 @@ class _CitedPassages:
         self._claims = {claim.text: claims_of(claim.text) for claim in claims}
         self._roots = {root for claim in chain(*self._claims.values()) for root in claim.roots}
         self._indexes: dict[tuple[int, ...], PassageIndex] = {}
+        self.supporting = cache(self._supporting)
 
-    def supporting(self, claim: str, passages: tuple[int, ...]) -> set[int]:
+    def _supporting(self, claim: str, passages: tuple[int, ...]) -> set[int]:
         """Those of the passages that the claim rests on, if together they support it."""
         if passages not in self._indexes:
             sentences = [sentences_of(self._texts[index]) for index in passages]

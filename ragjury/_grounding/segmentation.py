@@ -33,7 +33,8 @@ _LATE_CITATIONS = re.compile(rf"(?<=[.!?。])(?: ?{_BRACKETS}(?:{_LINK_TARGET})?
 # Headings, code fences, the head of a table, and the entries of a list of sources.
 LAYOUT = re.compile(r"(?m)^(?:#{1,6} [^\d\n]*|```.*|\|.*\|\n\|[-:| ]+\||\[\d{1,2}\]:? .*)$")
 _SMALL_TALK = re.compile(
-    r"(?i)\W*(?:(?:i )?hope (?:this|that)|let me know|feel free|(?:is there|do you|would you)\b.*\?"
+    r"(?i)\W*+(?:(?:i )?hope (?:this|that)|let me know|feel free"
+    r"|(?:is there|do you|would you)\b.*\?"
     r"|if you (?:have|need) (?:any|more|further)|you(?:'re| are) welcome|thanks?\b(?! to).{0,30}$"
     r"|(?:that's a |what a )?(?:great|good) question\W*$|n/a\W*$|[您你]好\W*$|希望.{0,8}帮助"
     r"|good luck|(?:i'm |i am )?(?:glad|happy) (?:to|i could)"

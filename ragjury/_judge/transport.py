@@ -45,7 +45,7 @@ _INVALID_GENERATION = re.compile(
 # A shorter key, such as "anything", is not redacted from replies, since it may be a real word.
 _MIN_REAL_KEY_LENGTH = 16
 # This matches what is left of a key in OpenAI's "Incorrect API key provided: sk-ab***yz".
-_MASKED_KEY = re.compile(r"[\w-]*\*{3,}[\w-]*")
+_MASKED_KEY = re.compile(r"(?:(?<![\w-])[\w-]++)?\*{3,}[\w-]*")
 _MAX_PLAUSIBLE_TOKENS = 10**9
 
 

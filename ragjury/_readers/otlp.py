@@ -36,7 +36,8 @@ def read_spans(body: bytes, *, is_json: bool) -> list[Span]:
             ParseDict(json.loads(body), request, ignore_unknown_fields=True)
         else:
             request.ParseFromString(body)
-    except (ValueError, TypeError, RecursionError, ParseError, DecodeError):
+    # Protobuf raises a SystemError for half a surrogate pair in the place of a key.
+    except (ValueError, TypeError, RecursionError, SystemError, ParseError, DecodeError):
         raise InputError("The body is not an OTLP export of traces.") from None
     spans = [
         _trimmed(span, is_json=is_json)

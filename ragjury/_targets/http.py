@@ -195,9 +195,13 @@ class HttpSystem(System):
         }
         if self._is_chat and isinstance(error := top_level.get("error"), dict):
             top_level["error"] = error.get("message") or error
-        row = as_row(top_level, question)
-        row["tags"] = objects | row.get("tags", {})
-        return self._paths.applied(row, document, question)
+        try:
+            row = as_row(top_level, question)
+            row["tags"] = objects | row.get("tags", {})
+            return self._paths.applied(row, document, question)
+        except (AttributeError, TypeError):
+            text = short_repr(self._redacted(json.dumps(document, ensure_ascii=False)), 200)
+            raise Failed(f"The reply has a malformed message or tool call: {text}") from None
 
 
 def _parse_url(url: str) -> httpx.URL:

@@ -8,7 +8,13 @@ import pytest
 import ragjury
 from ragjury._features.monitoring.ingest import add_records
 from ragjury._features.monitoring.streams import create_stream
-from ragjury._features.results import common_tags, subgroup_tags
+from ragjury._features.results import (
+    common_tags,
+    load_score_vector,
+    run_metrics,
+    slice_members,
+    subgroup_tags,
+)
 from tests.support.streams import stream_of
 from tests.support.work import assert_linear
 
@@ -110,3 +116,21 @@ def test_a_stream_makes_no_metric_of_every_id_in_its_scores(workspace):
 
     assert sum(name.startswith("scores.") for name in workspace.run("chat").columns) == 200
     assert ragjury.load_run("chat").cases()["imported"].iloc[-1] == {"d209": 1}
+
+
+def test_slices_with_equal_scores_share_an_aggregate_only_if_they_are_grouped_alike(workspace):
+    talks = ["a", "a", "b", "c", "d", "d", "e", "f"]
+    rows = [
+        {"question": f"Q{n}?", "answer": "Rome" if n % 2 else "Paris", "reference": "Paris"}
+        | {"conversation_id": talk, "pair": f"p{n // 2}"}
+        for n, talk in enumerate(talks)
+    ]
+    run = workspace.run(ragjury.evaluate(rows, metrics=["exact_match"]).name)
+    with workspace.read() as tx:
+        vector = load_score_vector(tx, run, run_metrics(tx, run)[0])
+        parts = list(slice_members(tx, run, "pair").values())
+
+    aggregates = vector.aggregates(parts)
+
+    assert aggregates == [vector.aggregate(part) for part in parts]
+    assert len(set(map(id, aggregates))) == 2

@@ -5,12 +5,13 @@ import random
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ragjury import Case, grounding
 from ragjury._grounding.passage_index import PassageIndex
 from ragjury._grounding.segmentation import Sentence
+from ragjury.tool_calls import match_calls
 from tests.support.work import assert_linear
 
 pytestmark = pytest.mark.slow
@@ -51,10 +52,19 @@ def test_checking_many_citations_of_a_long_passage():
     assert_linear(prepare, 20)
 
 
+def test_matching_many_calls_in_order():
+    def prepare(size):
+        calls = [{"name": "get", "arguments": {"item": n}} for n in range(size)]
+        return lambda: match_calls(calls, calls[1:], "in_order")
+
+    assert_linear(prepare, 50)
+
+
 def index_of(root_sets):
     return PassageIndex([[Sentence(0, 0, "", list(roots)) for roots in root_sets]], set("abcdefgh"))
 
 
+@settings(max_examples=25)
 @given(st.lists(st.sets(st.sampled_from("abcdefgh")), max_size=30), st.integers(1, 5), st.data())
 def test_a_claims_first_source_is_the_first_sentence_with_most_of_its_words(
     root_sets, copies, data

@@ -15,7 +15,7 @@ from ragjury._records.diagnosis import Check, Status
 
 _MAX_COPIED_BYTES = 2**30
 _TIMEOUT_S = 600
-_LEADING_COMMENTS = re.compile(r"\A(\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
+_LEADING_COMMENTS = re.compile(r"\A(\s+|--[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 # The whole rehearsal is one transaction, in which these have no place.
 _OPENS = re.compile(r"(BEGIN|START\s+TRANSACTION)\b", re.IGNORECASE)
 _ENDS = re.compile(r"(COMMIT|END|VACUUM)\b", re.IGNORECASE)

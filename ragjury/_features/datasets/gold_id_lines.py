@@ -11,7 +11,7 @@ _QUOTED = r'"(?:[^"\\]|\\.)*"'
 # In a web address, a comma with no space after it is part of the address.
 _ADDRESS = r'[^\s,;"]*(?:\?|://)(?:[^,;]|[,;](?=\S))*'
 _ENTRY = re.compile(rf"\s*({_QUOTED}[^,;]*|{_ADDRESS}|[^,;]+)")
-_SPACED_GRADE = re.compile(r"(?P<id>.+?)(?:\s+=\s*|=\s+)(?P<grade>[^=\"]*)")
+_SPACED_GRADE = re.compile(r"(?P<id>.+?)(?:(?<!\s)\s++=\s*+|=\s++)(?P<grade>[^=\"]*)")
 _UNSPACED_GRADE = re.compile(r"(?P<id>[^?]+)=(?P<grade>-?[0-9.]+)")
 _NEEDS_QUOTES = re.compile(r'[,;="\n]')
 

@@ -19,7 +19,9 @@ _VERDICTS_WORST_FIRST = ("worse", "mixed", "inconclusive", "better")
 _MAX_FILTER_VALUES = 30
 _MAX_DEFAULT_PARAMETERS = 6
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_CONDITION = re.compile(r'([^\s<>=!,]+)\s*(<=|>=|!=|==|<|>|=)\s*("[^"]*"|[^\s<>=!,]+)')
+_CONDITION = re.compile(
+    r'(?<![^\s<>=!,"])([^\s<>=!,]++)\s*(<=|>=|!=|==|<|>|=)\s*("[^"]*"|[^\s<>=!,]+)'
+)
 
 
 class ColumnKind(Enum):

@@ -134,8 +134,11 @@ class ThresholdChecker:
             fixed_slice: TagValues = tuple(criterion.slice.items())
             if not criterion.each:
                 return {fixed_slice: outputs}
+            in_fixed_slice = set(outputs.tolist())
             return {
-                (*fixed_slice, (criterion.each, value)): np.intersect1d(outputs, ids)
+                (*fixed_slice, (criterion.each, value)): ids[
+                    [output_id in in_fixed_slice for output_id in ids.tolist()]
+                ]
                 for value, ids in slice_members(tx, self.run, criterion.each).items()
             }
 

@@ -27,7 +27,7 @@ _MAX_NAME_LENGTH = 60
 _MAX_TRACKED = 4
 # METRIC, METRIC>=NUMBER or METRIC<=NUMBER.
 _TRACKED = re.compile(
-    r"\s*(?P<name>[^<>=]+?)\s*(?:(?P<sign>[<>])=\s*(?P<limit>-?\d+\.?\d*|\.\d+)\s*)?"
+    r"\s*+(?P<name>[^<>=]++)(?:(?P<sign>[<>])=\s*(?P<limit>-?\d++\.?\d*|\.\d+)\s*)?"
 )
 # Which metrics people, rubrics and the application itself will score is not known in advance.
 _OPEN_ENDED_PREFIXES = ("human.", "judge.", "imported.")
@@ -177,7 +177,7 @@ def _parse_tracked(workspace: Workspace, columns: set[str], text: str) -> tuple[
         raise InputError(
             f"Track a METRIC, METRIC>=NUMBER or METRIC<=NUMBER, not {short_repr(text)}."
         )
-    name = match["name"]
+    name = match["name"].rstrip()
     limit = None if match["limit"] is None else float(match["limit"])
     if name.startswith(_OPEN_ENDED_PREFIXES):
         return name, limit

@@ -122,18 +122,24 @@ class ScoreVector:
 
     def aggregates(self, parts: Sequence[Ids]) -> list[Aggregate]:
         """The `aggregate` of each part. Small parts often have equal scores, and then share one."""
-        if self.grouping or not parts:
-            return [self.aggregate(part) for part in parts]
-        numbers, kinds = self.at(np.concatenate(parts))
-        by_scores: dict[bytes, Aggregate] = {}
+        if not parts:
+            return []
+        output_ids = np.concatenate(parts)
+        sizes = [len(part) for part in parts]
+        starts = np.cumsum([0, *sizes[:-1]])
+        # All that an aggregate depends on, with a row for each output.
+        facts = list(self.at(output_ids))
+        if self.grouping:
+            for groups in (self.grouping.cases_of(output_ids), self.grouping.units_of(output_ids)):
+                facts.append(groups - groups[np.repeat(starts, sizes)])
+        rows = np.column_stack(facts)
+        by_facts: dict[bytes, Aggregate] = {}
         aggregates = []
-        end = 0
-        for part in parts:
-            start, end = end, end + len(part)
-            scores = numbers[start:end].tobytes() + kinds[start:end].tobytes()
-            if scores not in by_scores:
-                by_scores[scores] = self.aggregate(part)
-            aggregates.append(by_scores[scores])
+        for part, start in zip(parts, starts.tolist(), strict=True):
+            key = rows[start : start + len(part)].tobytes()
+            if key not in by_facts:
+                by_facts[key] = self.aggregate(part)
+            aggregates.append(by_facts[key])
         return aggregates
 
     def _estimate(self, values: Values, patterns: Ids, clusters: Clusters | None) -> Estimate:

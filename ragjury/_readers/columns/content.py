@@ -23,7 +23,7 @@ ID_FIELD_OF = {"contexts": "context_ids", "reference_contexts": "relevant_ids"}
 _FILE_NAME = re.compile(r".{1,150}\.(pdf|docx?|txt|md|html?|pptx|xlsx|csv|json)\b.{0,20}", re.I)
 _TEXT_NAME = re.compile("context|content|passage|chunk|text|ctx", re.IGNORECASE)
 # More words than a title has, words that end in a full stop, or a run of Chinese or Japanese.
-_SENTENCE = re.compile(r"(?:\S+ +){7}|\w \w+[.!?]$|[\u3040-\u9fff]{15}|[。！？]")
+_SENTENCE = re.compile(r"(?<!\S)(?:\S++ ++){7}|\w \w+[.!?]$|[\u3040-\u9fff]{15}|[。！？]")
 _MAX_CLASS_LENGTH = 40
 # A number above this in a column of times is a timestamp.
 _MAX_DURATION = 1e9

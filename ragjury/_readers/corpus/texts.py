@@ -90,7 +90,8 @@ def _tidied(texts: Mapping[str, str], source_name: str) -> dict[str, str]:
     clean = Table(source_name).clean
     # Line endings are normalised, so that the same documents saved on Windows are the same corpus.
     normalised = {
-        clean(name): re.sub(r"[ \t]*(\r\n?|\n)", "\n", clean(text)) for name, text in texts.items()
+        clean(name): re.sub(r"(?<![ \t])[ \t]*+(\r\n?|\n)", "\n", clean(text))
+        for name, text in texts.items()
     }
     if documents := {name: text.strip() for name, text in normalised.items() if text.strip()}:
         return documents
