@@ -10,6 +10,7 @@ from . import choices
 from .conversions import in_notation_of, times_by_position
 from .qualifiers import POSITIVE
 from .quantities import Quantity, follows_a_version_word
+from .spelling import TermIndex
 from .symbols import symbols_in
 from .terms import STOP_WORDS, Term, non_ascii, plain, terms
 
@@ -41,6 +42,11 @@ class Reference:
         # The terms that are not simply there wherever an answer has their letters.
         self.marked = {*self.quantities, *self.symbols, *self.letters}
         self.marked.update(self.terms[place] for place in non_ascii(self.terms, text))
+
+    @cached_property
+    def index(self) -> TermIndex:
+        """Where the reference has each term."""
+        return TermIndex(self.terms)
 
     @cached_property
     def times(self) -> dict[int, Fraction]:

@@ -1,10 +1,10 @@
 """Rules that decide whether an answer states a reference, for `answer_match`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -72,6 +72,21 @@ def best_match(question: str, answer: str, references: Iterable[str]) -> Match:
 def _names_a_unit_of(shared_units: set[str], term: Term, gold: Reference) -> bool:
     named = ("celsius", "fahrenheit") if term.value == "degree" else units.named_by(term, gold.text)
     return not shared_units.isdisjoint(named)
+
+
+class _Places:
+    """Where an answer has some of a reference's terms, as indexes of its own.
+
+    Most rules need only the first place. To find them all would take quadratic time on long texts.
+    """
+
+    def __init__(self, sought: list[Term], find: Callable[[Term], Iterator[int]]) -> None:
+        self.first = {term: next(find(term), None) for term in sought}
+        self._find = find
+
+    def of(self, term: Term) -> Iterable[int]:
+        """All the places of a term. One that was not sought has none."""
+        return () if self.first.get(term) is None else self._find(term)
 
 
 @dataclass(frozen=True)
@@ -167,10 +182,10 @@ class _Answer:
             for term in gold.content
             if gold.is_qualified(term) or not self._question_index.find(term)
         ] or gold.content
-        places_by_term = {term: self._places(term, gold) for term in new}
-        missing = [term for term in new if not places_by_term[term]]
+        places = _Places(new, partial(self._places, gold=gold, candidates={}))
+        missing = [term for term in new if places.first[term] is None]
         # A missing word may be forgiven, but a number, a letter or a near miss may not.
-        near_misses = [term for term in missing if self._has_near_miss(term, gold)]
+        near_misses = {term for term in missing if self._has_near_miss(term, gold)}
         wrong = [
             term
             for term in missing
@@ -183,11 +198,11 @@ class _Answer:
         def quoted(missing: Iterable[Term]) -> str:
             return ", ".join(dict.fromkeys(f"“{gold.spelling_of(term)}”" for term in missing))
 
-        shared_units = self._shared_units(gold, places_by_term) if missing else set()
+        shared_units = self._shared_units(gold, places) if missing else set()
         missing = [
             term
             for term in missing
-            if not self._spells_out(term, gold, places_by_term)
+            if not self._spells_out(term, gold, places)
             if not (shared_units and _names_a_unit_of(shared_units, term, gold))
         ]
         share = 1 - len(missing) / len(new)
@@ -199,12 +214,12 @@ class _Answer:
         min_share = 0.5 if has_letter_case or wrong else 0.6
         if share < min_share:
             return Match(False, share, f"It lacks {quoted(missing)} of “{reference}”.")
-        if missing and self._is_another_name(gold.content, places_by_term):
+        if missing and self._is_another_name(gold.content, places):
             return Match(False, share, f"It gives a different name from “{reference}”.")
-        matched = [self.answer_terms[indexes[0]] for indexes in places_by_term.values() if indexes]
-        places = sorted({(term.start, term.end) for term in matched})
+        matched = [self.answer_terms[at] for at in places.first.values() if at is not None]
+        spans = sorted({(term.start, term.end) for term in matched})
         exception = f", apart from {quoted(missing)}" if missing else ""
-        return Match(True, share, f"It states “{reference}”{exception}.", self._joined(places))
+        return Match(True, share, f"It states “{reference}”{exception}.", self._joined(spans))
 
     def _chooses(self, letters: frozenset[str], reference: str) -> Match:
         chosen, places = choices.chosen(self.text, letters)
@@ -213,30 +228,35 @@ class _Answer:
         instead = ", ".join(sorted(chosen)) or "no letter"
         return Match(False, 0, f"It chooses {instead}, and the reference is “{reference}”.")
 
-    def _places(self, term: Term, gold: Reference) -> list[int]:
-        """Where the answer has the term, with the same meaning and not negated."""
-        found = (
-            self._answer_index.find(term)
-            or self._footnoted(term, gold.terms)
-            or self._spelled_ratios(term)
-            or self._run_together(term)
-        )
-        if not found or (term not in gold.marked and self._marked.isdisjoint(found)):
-            return found
-        means_the_same = self._is_same_number if term.kind == "number" else self._is_same_word
-        return [
-            index
-            for index in found
-            if means_the_same(index, term, gold) and not self._is_negated(index, gold.terms)
-        ]
+    def _places(
+        self, term: Term, gold: Reference, candidates: dict[tuple[str, str, bool], list[int]]
+    ) -> Iterator[int]:
+        """Where the answer has the term, with the same meaning and not negated.
 
-    def _spells_out(self, term: Term, gold: Reference, places: dict[Term, list[int]]) -> bool:
+        `candidates` remembers what was found for each term, since a long reference repeats many.
+        """
+        if (key := (term.kind, term.value, term.is_capital)) not in candidates:
+            candidates[key] = (
+                self._answer_index.find(term)
+                or self._footnoted(term, gold.terms)
+                or self._spelled_ratios(term)
+                or self._run_together(term)
+            )
+        means_the_same = self._is_same_number if term.kind == "number" else self._is_same_word
+        for index in candidates[key]:
+            is_plain = term not in gold.marked and index not in self._marked
+            if is_plain or (
+                means_the_same(index, term, gold) and not self._is_negated(index, gold.terms)
+            ):
+                yield index
+
+    def _spells_out(self, term: Term, gold: Reference, places: _Places) -> bool:
         """Whether the term is an initial, and the answer has the full name before the surname."""
         if len(term.value) > 1 or not gold.text.startswith(".", term.end):
             return False
         return any(
             name.is_capital and name.value.startswith(term.value)
-            for index in places.get(gold.terms[-1], ())
+            for index in places.of(gold.terms[-1])
             for name in self.answer_terms[max(index - len(gold.terms) + 1, 0) : index]
         )
 
@@ -307,20 +327,20 @@ class _Answer:
         # A bare number will do, unless another in the answer has the unit.
         if stated.units or expected & self._units:
             return False
-        if not stated.counted or TermIndex(gold.terms).find(stated.counted):
+        if not stated.counted or gold.index.find(stated.counted):
             return True
         # The unit may come a little later: 30 business days.
         following = self.answer_terms[index + 2 : index + 4]
         return any(expected & units.named_by(term, self.text) for term in following)
 
-    def _shared_units(self, gold: Reference, places_by_term: dict[Term, list[int]]) -> set[str]:
+    def _shared_units(self, gold: Reference, places: _Places) -> set[str]:
         """The units that both texts give a matched number, perhaps by different names: 20°C."""
-        return {
-            unit
-            for number, quantity in gold.quantities.items()
-            for index in places_by_term.get(number, ())
-            for unit in quantity.units & self._quantity(index).units
-        }
+        shared: set[str] = set()
+        for number, quantity in gold.quantities.items():
+            if not quantity.units <= shared:
+                for index in places.of(number):
+                    shared |= quantity.units & self._quantity(index).units
+        return shared
 
     def _only_hedges(self, index: int, gold: Reference) -> bool:
         """Whether the answer says no more than "5 or 6" or "5 to 10" for the reference's 5.
@@ -353,20 +373,37 @@ class _Answer:
         """Find a word that copying from a page joined to the one before: "ismining"."""
         if len(term.value) < 5 or term.value not in self._letters:
             return []
-        joined = tuple(word + term.value for word in _JOINED_BY_COPYING)
-        return [at for at, other in enumerate(self.answer_terms) if other.value.startswith(joined)]
+        alike = self._after_joined_words.get(term.value[:5], ())
+        return [at for at, rest in alike if rest.startswith(term.value)]
+
+    @cached_property
+    def _after_joined_words(self) -> dict[str, list[tuple[int, str]]]:
+        """The index and the rest of each term that begins like a joined word, by five letters."""
+        by_letters: dict[str, list[tuple[int, str]]] = {}
+        for at, term in enumerate(self.answer_terms):
+            if term.value.startswith(_JOINED_BY_COPYING):
+                rest = term.value.removeprefix(
+                    next(filter(term.value.startswith, _JOINED_BY_COPYING))
+                )
+                by_letters.setdefault(rest[:5], []).append((at, rest))
+        return by_letters
 
     def _spelled_ratios(self, term: Term) -> list[int]:
         """Find a fraction as two numbers with words between them: 4 out of 5."""
         if term.kind != "number" or not re.search("[/:]", term.value):
             return []
+        return self._ratios.get(term.value, [])
+
+    @cached_property
+    def _ratios(self) -> dict[str, list[int]]:
         numbers = [(at, t) for at, t in enumerate(self.answer_terms) if t.kind == "number"]
-        places = []
+        places: dict[str, list[int]] = {}
         for (at, first), (_, second) in pairwise(numbers):
             if self.text[first.end : second.start] in _RATIO_WORDS:
                 top, bottom = amount(first.value), amount(second.value)
-                if top and bottom and term.value in (str(top / bottom), f"{top}:{bottom}"):
-                    places.append(at)
+                if top and bottom:
+                    for value in (str(top / bottom), f"{top}:{bottom}"):
+                        places.setdefault(value, []).append(at)
         return places
 
     def _is_negated(self, index: int, gold: list[Term]) -> bool:
@@ -388,16 +425,15 @@ class _Answer:
         )
 
     def _has_opposite(self, term: Term) -> bool:
-        return any(
-            other.value in group
-            for group in _OPPOSITES
-            if term.value in group
-            for other in self.answer_terms
-        )
+        return any(term.value in group and group & self._values for group in _OPPOSITES)
+
+    @cached_property
+    def _values(self) -> set[str]:
+        return {term.value for term in self.answer_terms}
 
     def _footnoted(self, term: Term, gold: list[Term]) -> list[int]:
         """Find a year that copying from a page joined to a footnote's number: 19831 for 1983."""
-        if not YEAR.fullmatch(term.value) or not any(
+        if not (YEAR.fullmatch(term.value) and term.value in self.text) or not any(
             t.kind == "month" or t.value in ("when", "year") for t in gold + self.question_terms
         ):
             return []
@@ -416,7 +452,7 @@ class _Answer:
         if not dated.issuperset(missing):
             return False
         lacks_month = any(term.kind == "month" for term in missing)
-        for index in self._places(years[0], reference):
+        for index in self._places(years[0], reference, {}):
             near = range(max(index - 3, 0), min(index + 4, len(self.answer_terms)))
             months = [
                 self.answer_terms[at].value for at in near if self.answer_terms[at].kind == "month"
@@ -431,18 +467,19 @@ class _Answer:
                 return False
         return True
 
-    def _is_another_name(self, name: list[Term], places_by_term: dict[Term, list[int]]) -> bool:
+    def _is_another_name(self, name: list[Term], places: _Places) -> bool:
         """Whether the answer always joins its part of the name to another name.
 
         Otherwise, part of a name is enough.
         """
         if not all(term.is_capital for term in name if term.kind == "word"):
             return False
-        if places_by_term.get(name[0]) and places_by_term.get(name[-1]):
+        found = {term for term, at in places.first.items() if at is not None}
+        if name[0] in found and name[-1] in found:
             return False
-        step = -1 if places_by_term.get(name[-1], True) else 1
-        anchors = [places_by_term[term] for term in name[::-step] if places_by_term.get(term)]
-        return all(self._has_other_name_beside(index, step, name) for index in anchors[0])
+        step = 1 if name[-1] in places.first and name[-1] not in found else -1
+        anchor = next(term for term in name[::-step] if term in found)
+        return all(self._has_other_name_beside(index, step, name) for index in places.of(anchor))
 
     def _has_other_name_beside(self, index: int, step: int, name: list[Term]) -> bool:
         if not 0 <= index + step < len(self.answer_terms):

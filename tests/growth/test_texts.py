@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evaluators._matching.stated import best_match
 from ragjury import Case, grounding
 from ragjury._grounding.passage_index import PassageIndex
 from ragjury._grounding.segmentation import Sentence
@@ -50,6 +51,14 @@ def test_checking_many_citations_of_a_long_passage():
         return lambda: grounding.citation_validity(case)
 
     assert_linear(prepare, 20)
+
+
+def test_matching_a_long_answer_with_a_long_reference():
+    def prepare(size):
+        text = " kg, not ".join(sentences(size))
+        return lambda: best_match("Why?", text, [f"{text} and more north"])
+
+    assert_linear(prepare, 30)
 
 
 def test_matching_many_calls_in_order():
