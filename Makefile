@@ -59,6 +59,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.many_runs
 	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.erasure
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.blends $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.verdicts $(RAGJURY_PUBLIC_DATA)

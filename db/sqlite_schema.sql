@@ -332,7 +332,7 @@ CREATE TABLE streams (
 	token_hash TEXT, 
 	settings TEXT NOT NULL, 
 	scored_to BIGINT NOT NULL, 
-	problem TEXT NOT NULL, spent_budget DOUBLE, 
+	problem TEXT NOT NULL, spent_budget DOUBLE, retention_applied_at DATETIME, 
 	CONSTRAINT pk_streams PRIMARY KEY (run_id), 
 	CONSTRAINT uq_streams_token_hash UNIQUE (token_hash), 
 	CONSTRAINT fk_streams_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
@@ -686,6 +686,39 @@ CREATE TABLE packed_blocks (
 	CONSTRAINT fk_packed_blocks_run_metric_id FOREIGN KEY(run_metric_id) REFERENCES run_metrics (id) ON DELETE CASCADE
 );
 
+CREATE TABLE erasures (
+	id INTEGER NOT NULL, 
+	cause TEXT NOT NULL, 
+	stream TEXT, 
+	author TEXT, 
+	found INTEGER NOT NULL, 
+	erased INTEGER NOT NULL, 
+	leftovers TEXT, 
+	created_at DATETIME NOT NULL, 
+	touched_at DATETIME NOT NULL, 
+	CONSTRAINT pk_erasures PRIMARY KEY (id)
+);
+
+CREATE TABLE erased_ids (
+	run_id INTEGER NOT NULL, 
+	"key" TEXT NOT NULL, 
+	CONSTRAINT pk_erased_ids PRIMARY KEY (run_id, "key"), 
+	CONSTRAINT fk_erased_ids_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+)
+ WITHOUT ROWID
+
+;
+
+CREATE TABLE reply_subjects (
+	"key" TEXT NOT NULL, 
+	subject TEXT NOT NULL, 
+	CONSTRAINT pk_reply_subjects PRIMARY KEY ("key", subject), 
+	CONSTRAINT fk_reply_subjects_key FOREIGN KEY("key") REFERENCES replies ("key") ON DELETE CASCADE
+)
+ WITHOUT ROWID
+
+;
+
 CREATE INDEX ix_cases_key ON cases ("key");
 
 CREATE INDEX ix_dataset_versions_fingerprint ON dataset_versions (fingerprint);
@@ -703,8 +736,6 @@ CREATE INDEX ix_slots_queue_id_done_id ON slots (queue_id, done, id);
 CREATE INDEX ix_slots_reviewer_id ON slots (reviewer_id);
 
 CREATE INDEX ix_judgment_values_measure_id ON judgment_values (measure_id);
-
-CREATE TRIGGER judgments_no_update BEFORE update ON judgments BEGIN SELECT RAISE(ABORT, 'judgments is insert-only'); END;
 
 CREATE TRIGGER judgments_no_delete BEFORE delete ON judgments BEGIN SELECT RAISE(ABORT, 'judgments is insert-only'); END;
 
@@ -776,5 +807,34 @@ CREATE INDEX ix_fix_trials_database ON fix_trials ("database");
 
 CREATE INDEX ix_packed_blocks_run_metric_id ON packed_blocks (run_metric_id);
 
-INSERT INTO alembic_version VALUES ('0027');
+CREATE INDEX ix_reply_subjects_subject ON reply_subjects (subject);
+
+CREATE INDEX ix_retrievals_chunk_id ON retrievals (chunk_id);
+
+CREATE INDEX ix_dataset_changes_case_id ON dataset_changes (case_id);
+
+CREATE TRIGGER judgments_no_update BEFORE UPDATE ON judgments
+        WHEN NOT (
+            NEW.id IS OLD.id AND NEW.item_id IS OLD.item_id AND NEW.reviewer_id IS OLD.reviewer_id AND NEW.revision IS OLD.revision AND NEW.kind IS OLD.kind AND NEW.state IS OLD.state AND NEW.flagged IS OLD.flagged AND NEW.spans IS OLD.spans AND NEW.duration_ms IS OLD.duration_ms AND NEW.token IS OLD.token AND NEW.created_at IS OLD.created_at AND NEW.comment = '' AND EXISTS (
+    SELECT 1 FROM cases
+     WHERE substr(cases.key, 1, 7) = 'erased-' AND length(cases.key) = 39
+       AND cases.id IN (
+           SELECT o.case_id FROM queue_items i JOIN outputs o ON o.id IN (i.output_id, i.rival_id)
+            WHERE i.id = OLD.item_id
+            UNION ALL
+           SELECT case_id FROM queued_cases WHERE item_id = OLD.item_id))
+            AND json_type(NEW.answers) = 'object'
+            AND NOT EXISTS (
+                SELECT key, type, value FROM json_each(NEW.answers)
+                EXCEPT SELECT key, type, value FROM json_each(OLD.answers))
+            AND NOT EXISTS (
+                SELECT key FROM json_each(OLD.answers)
+                EXCEPT SELECT key FROM json_each(NEW.answers)
+                EXCEPT SELECT json_extract(c.value, '$.name')
+                         FROM queue_items i JOIN queues q ON q.id = i.queue_id
+    JOIN rubrics r ON r.id = q.rubric_id, json_each(r.definition, '$.criteria') c
+                        WHERE i.id = OLD.item_id AND json_extract(c.value, '$.type') = 'comment'))
+        BEGIN SELECT RAISE(ABORT, 'judgments is insert-only'); END;
+
+INSERT INTO alembic_version VALUES ('0028');
 

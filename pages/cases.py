@@ -30,6 +30,7 @@ with shell.open_page("cases") as workspace:
         with scores_column:
             rate_case.form(workspace, run, detail)
             cases.score_list(run, detail, scores, explained)
+            cases.erasure_link(workspace, run, detail.case)
         explain_wordings_of_runs(workspace, run)
         history.section(workspace, run, detail.case, primary)
     else:

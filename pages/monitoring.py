@@ -12,11 +12,16 @@ from ragjury._render.monitoring import (
     traffic_summary,
 )
 from ragjury._ui.frame import shell
-from ragjury._ui.operate import drift, monitoring, problem_reports
+from ragjury._ui.operate import drift, monitoring, personal_data, problem_reports
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
-TABS = {"trends": "Trends", "drift": "Drift and sampling", "reports": "Problem reports"}
+TABS = {
+    "trends": "Trends",
+    "drift": "Drift and sampling",
+    "reports": "Problem reports",
+    "data": "Personal data",
+}
 
 with shell.open_page("monitoring") as workspace:
     streams = list_streams(workspace)
@@ -62,5 +67,7 @@ with shell.open_page("monitoring") as workspace:
             drift.sampling_form(workspace, run)
     elif view == "reports":
         problem_reports.report_list(workspace, stream, run)
+    elif view == "data":
+        personal_data.tab(workspace, stream)
     else:
         monitoring.trends(series)

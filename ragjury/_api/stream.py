@@ -18,11 +18,12 @@ from datetime import UTC, date, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ragjury._errors import InputError, ServiceError
+from ragjury._errors import InputError, RagJuryError, ServiceError
 from ragjury._records.steps import is_message_object
 
 if TYPE_CHECKING:
     from ragjury._api.project import Database
+    from ragjury._core.workspace import Workspace
 
 TOKEN_VARIABLE = "RAGJURY_STREAM_TOKEN"
 _MAX_WAITING_EVENTS = 10_000
@@ -258,9 +259,21 @@ def _database_sender(name: str, database: "Database") -> _Sender:
             stream = open_stream(tx, name, workspace.actor.name)
         add = add_records if route == "records" else add_feedback
         receipt = add(workspace, stream, json.loads(body))
+        # An application that logs straight to the database may be all of RagJury that ever runs.
+        if stream.is_retention_due(datetime.now(UTC)):
+            threading.Thread(target=_apply_retention, args=[workspace], daemon=True).start()
         return [rejection.error for rejection in receipt.rejected]
 
     return send
+
+
+def _apply_retention(workspace: "Workspace") -> None:
+    from ragjury._features.erasure import apply_retention
+
+    try:
+        apply_retention(workspace)
+    except RagJuryError as error:
+        _log.warning("RagJury could not apply a retention period, and tries again later. %s", error)
 
 
 def _http_sender(url: str, token: str) -> _Sender:

@@ -6,13 +6,22 @@ from typing import Any, Literal
 from ragjury._api.arguments import Confirm, as_list, confirm_usage, metric_names
 from ragjury._api.project import Group
 from ragjury._api.results.datasets import DatasetVersion
-from ragjury._api.results.operations import ProblemReports, StreamList, StreamSummary, StreamToken
+from ragjury._api.results.operations import (
+    Erasure,
+    ProblemReports,
+    StreamList,
+    StreamSummary,
+    StreamToken,
+)
 from ragjury._core.workspace import Workspace, tidy_name
-from ragjury._features import monitoring
+from ragjury._errors import InputError, ServiceError
+from ragjury._features import erasure, monitoring
 from ragjury._features.judges import judge_checks
+from ragjury._records.job import ProgressCallback
 from ragjury._render import monitoring as wording
 from ragjury._render.console import Document, line
 from ragjury._render.judge_documents import with_checks
+from ragjury._render.production.erasure import erasure_document, retention_document
 
 
 class Streams(Group):
@@ -103,6 +112,73 @@ class Streams(Group):
         )
         summary = line(wording.sample_summary(drawn))
         return DatasetVersion(Document(wording.sample_json(drawn), [summary]))
+
+    def erase(
+        self,
+        name: str | None = None,
+        *,
+        record: str | int | None = None,
+        user: str | int | None = None,
+        dry_run: bool = False,
+        compact: bool = False,
+        progress: ProgressCallback | None = None,
+    ) -> Erasure:
+        """Erase one record of a stream, or all of one user's, wherever their text went.
+
+        Labels keep their values. If some records cannot be searched for the user, for lack of
+        their key, the others are erased and a `ServiceError` is raised.
+
+        Args:
+            name: The stream. Without one, the user's records are erased in all streams.
+            record: The id that the record was logged with.
+            user: The id of the user, as it was logged.
+            dry_run: Only say what would go.
+            compact: Write a SQLite file anew however large it is. Writers wait meanwhile.
+            progress: Is called with the number of records that are done, and the total.
+        """
+        workspace = self._workspace
+        if (record is None) == (user is None):
+            raise InputError("Give either a record or a user to erase.")
+        if user is not None:
+            found = erasure.find_user(workspace, name, user)
+        elif name is None:
+            raise InputError("A record's id belongs to one stream. Name that stream.")
+        else:
+            found = erasure.find_record(workspace, name, record)
+        preview = erasure.preview_erasure(workspace, found)
+        if dry_run:
+            return Erasure(erasure_document(preview, None, compact=compact))
+        erased = erasure.erase(workspace, found, compact=compact, progress=progress)
+        document = erasure_document(preview, erased, compact=compact)
+        if document.error:
+            raise ServiceError(f"{document['summary']} {document.error}")
+        return Erasure(document)
+
+    def retain(
+        self,
+        name: str,
+        days: int | None,
+        *,
+        dry_run: bool = False,
+        compact: bool = False,
+        progress: ProgressCallback | None = None,
+    ) -> Erasure:
+        """Set a stream's retention period, and erase the records that are older, as `erase` does.
+
+        Args:
+            days: How long a record is kept. `None` removes the period.
+            dry_run: Only say what would go, and set nothing.
+            compact: As in `erase`.
+            progress: As in `erase`.
+        """
+        workspace = self._workspace
+        found = erasure.find_expired(workspace, name, days)
+        preview = erasure.preview_erasure(workspace, found)
+        erased = None
+        if not dry_run:
+            erasure.set_retention(workspace, name, days)
+            erased = erasure.erase(workspace, found, compact=compact, progress=progress)
+        return Erasure(retention_document(preview, erased, days, compact=compact))
 
     def list(self) -> StreamList:
         """List the streams and their settings."""

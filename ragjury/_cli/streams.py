@@ -1,14 +1,17 @@
 """The commands for an application in production: `ragjury stream ...` and `ragjury drift`."""
 
+import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
 import ragjury
-from ragjury._cli.output import json_option, print_json, print_result
+from ragjury._cli.output import ask_to_continue, json_option, print_json, print_result, progress_bar
 from ragjury._cli.scoring import cost_confirmation, yes_option
 from ragjury._cli.serving import serve_streams_command
+from ragjury._errors import InputError
 
 _embeddings_option = click.option(
     "--embeddings",
@@ -143,6 +146,73 @@ def sample(yes: bool, as_json: bool, **options: Any) -> None:
     """Add a sample of a stream or a window to a dataset, as silver cases for people to approve."""
     confirm = cost_confirmation(False, yes, as_json)
     print_result(ragjury.streams.sample(confirm=confirm, **options), as_json)
+
+
+def _erasing_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option("--dry-run", is_flag=True, help="Only say what would go."),
+        click.option(
+            "--yes", is_flag=True, help="Erase without asking. Needed unless at a terminal."
+        ),
+        click.option(
+            "--compact",
+            is_flag=True,
+            help="Write a SQLite file anew however large it is, so that no fragment remains in it. "
+            "Nobody can save meanwhile.",
+        ),
+        json_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _erase_if_confirmed(
+    erasing: Callable[..., Any], *, dry_run: bool, yes: bool, as_json: bool
+) -> None:
+    """Say what will go and ask, unless `yes`. Where nobody can be asked, nothing is erased."""
+    if dry_run:
+        print_result(erasing(dry_run=True), as_json)
+        return
+    if not yes and (preview := erasing(dry_run=True)).records:
+        click.echo(preview, err=True)
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            raise InputError("Nothing was changed. Add --yes to erase that.")
+        ask_to_continue()
+    with progress_bar("Erasing") as progress:
+        result = erasing(progress=progress)
+    print_result(result, as_json)
+
+
+@stream.command()
+@click.argument("name", required=False)
+@click.option("--record", metavar="ID", help="The id of the one record to erase.")
+@click.option("--user", metavar="ID", help="The user whose records to erase, as they were logged.")
+@_erasing_options
+def erase(dry_run: bool, yes: bool, as_json: bool, **options: Any) -> None:
+    """Erase a record of the stream NAME, or a user's records, wherever their text went.
+
+    Without NAME, a user's records are erased in all streams. Labels keep their values. It says
+    first what will go, and asks. It fails if some records could not be searched for the user.
+    """
+    erasing = partial(ragjury.streams.erase, **options)
+    _erase_if_confirmed(erasing, dry_run=dry_run, yes=yes, as_json=as_json)
+
+
+@stream.command()
+@click.argument("name")
+@click.option("--days", type=int, help="How long a record is kept.")
+@click.option("--forever", is_flag=True, help="Remove the retention period.")
+@_erasing_options
+def retain(forever: bool, dry_run: bool, yes: bool, as_json: bool, **options: Any) -> None:
+    """Set the retention period of the stream NAME, and erase the records that are older.
+
+    From then on, records are erased as they expire. It says first what will go, and asks.
+    """
+    if forever == (options["days"] is not None):
+        raise InputError("Give either --days or --forever.")
+    erasing = partial(ragjury.streams.retain, **options)
+    _erase_if_confirmed(erasing, dry_run=dry_run, yes=yes, as_json=as_json)
 
 
 @click.command()

@@ -9,7 +9,7 @@ from ragjury import _local, local_models
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, ServiceError, not_found_error
 from ragjury._judge.endpoints import embedding_endpoint
-from ragjury._records.llm import Judge, Usage
+from ragjury._records.llm import Judge, Subject, Usage
 from ragjury._statistics.topics import Vectors, word_vectors
 from ragjury._store.bulk import batches
 
@@ -70,7 +70,7 @@ def _embed_by_endpoint(workspace: Workspace, texts: Sequence[str]) -> Vectors:
     from ragjury._judge.requests import CaseError
     from ragjury._judge.usage_tracker import OverBudget
 
-    parts = _session(workspace).each(_parts(texts), _embed_part)
+    parts = _session(workspace).each(_parts(texts), _embed_part, subject=Subject)
     for part in parts:
         if isinstance(part, CaseError):
             raise ServiceError(str(part))

@@ -23,6 +23,8 @@ from ragjury._records.run import RunInfo
 from ragjury._store import jobs, streams
 from ragjury._store.blocks import packing
 from ragjury._store.database import Transaction
+from ragjury._store.erasure import log as erasure_log
+from ragjury._store.schema import now
 
 # A worker that has exited is not replaced sooner than this after its start.
 _MIN_RESTART_INTERVAL_S = 5
@@ -120,10 +122,12 @@ def ensure_worker(workspace: Workspace, *, demo: bool = False) -> None:
 
 
 def _has_waiting_work(tx: Transaction) -> bool:
-    if jobs.next_waiting(tx) is not None:
+    if jobs.next_waiting(tx) is not None or erasure_log.has_abandoned(tx):
         return True
     return any(
-        stream.is_behind or packing.next_unpacked(tx, stream.run_id)
+        stream.is_behind
+        or stream.is_retention_due(now())
+        or packing.next_unpacked(tx, stream.run_id)
         for stream in streams.list_streams(tx)
     )
 

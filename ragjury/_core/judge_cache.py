@@ -7,10 +7,15 @@ from typing import Any, Generic, TypeVar
 from ragjury._core.workspace import Workspace
 from ragjury._judge.requests import Request, Response
 from ragjury._judge.usage_tracker import UsageTracker
+from ragjury._records.llm import Subject
 from ragjury._store import jobs, judge_cache
+from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.erasure import marks
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# A row of `replies`, and what it is about if that is known.
+_Reply = tuple[dict[str, Any], Subject | None]
 
 # A transaction takes as much CPU time as a call, so it pays to wait for more items to share it.
 _BATCH_DELAY_S = 0.015
@@ -45,11 +50,15 @@ class JudgeCache:
     """The judge's replies in the database, read and written in batches.
 
     The job's usage is stored with each batch of replies, so that a crash cannot hide the cost.
+
+    Args:
+        erasures: The revision of erasures from before the work loaded its texts.
     """
 
     def __init__(
-        self, workspace: Workspace, usage_tracker: UsageTracker, job_id: int | None
+        self, workspace: Workspace, usage_tracker: UsageTracker, job_id: int | None, erasures: int
     ) -> None:
+        self._erasures = erasures
         self._workspace = workspace
         self._usage_tracker = usage_tracker
         self._job_id = job_id
@@ -61,17 +70,36 @@ class JudgeCache:
         cached = await self._reads.add(key)
         return Response(*cached[key]) if key in cached else None
 
-    async def keep(self, request: Request, response: Response) -> None:
+    async def keep(self, request: Request, response: Response, subject: Subject | None) -> None:
         """Store a response, and return once it is committed."""
         row = {"key": request.key, "model": request.endpoint.model, **vars(response)}
-        await self._writes.add(row)
+        await self._writes.add((row, subject))
 
     def _read(self, keys: Sequence[str]) -> dict[str, tuple[str, str]]:
         with self._workspace.read() as tx:
             return judge_cache.find(tx, keys)
 
-    def _write(self, rows: Sequence[dict[str, Any]]) -> None:
+    def _write(self, replies: Sequence[_Reply]) -> None:
         with self._workspace.write() as tx:
-            judge_cache.keep(tx, rows)
+            advisory_lock(tx, LockName.REPLIES)
+            if marks.revision(tx) != self._erasures:
+                replies = _surely_not_erased(tx, replies)
+            judge_cache.keep(tx, [row for row, _ in replies])
+            judge_cache.add_subjects(
+                tx,
+                ((row["key"], each) for row, about in replies if about for each in about.questions),
+            )
             if self._job_id is not None:
                 jobs.add_usage(tx, self._job_id, self._usage_tracker.take_unsaved())
+
+
+def _surely_not_erased(tx: Transaction, replies: Sequence[_Reply]) -> list[_Reply]:
+    """The replies that cannot be about a record which was erased while the judge worked."""
+    erased = marks.erased_cases(
+        tx, {about.case_id for _, about in replies if about and about.case_id}
+    )
+    return [
+        (row, about)
+        for row, about in replies
+        if about == Subject() or (about and about.case_id and about.case_id not in erased)
+    ]

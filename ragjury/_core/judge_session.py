@@ -14,6 +14,7 @@ from collections.abc import (
 )
 from concurrent.futures import Future, wait
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from ragjury._core.judge_cache import JudgeCache
@@ -35,8 +36,9 @@ from ragjury._judge.requests import CaseError, Request, Response
 from ragjury._judge.task_pool import GRACE_PERIOD_S, TICK_S, OrderedTaskPool
 from ragjury._judge.usage_tracker import OverBudget, Stopped, UsageTracker
 from ragjury._records.job import ProgressCallback
-from ragjury._records.llm import Judge, Usage
+from ragjury._records.llm import Judge, Subject, Usage
 from ragjury._store import judge_cache
+from ragjury._store.erasure import marks
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -79,6 +81,8 @@ class JudgeSession:
         )
         self._capabilities = Capabilities()
         self._stop = threading.Event()
+        with workspace.db.read() as tx:
+            self._erasures = marks.revision(tx)
 
         endpoints = [self._endpoint, embedding_endpoint()] if embeds else [self._endpoint]
         endpoints += [
@@ -106,6 +110,7 @@ class JudgeSession:
         work: Callable[[Item, Judge], Awaitable[Result]],
         progress: ProgressCallback | None = None,
         job_id: int | None = None,
+        subject: Callable[[Item], Subject] | None = None,
     ) -> list[Result | CaseError | OverBudget]:
         """Do the work on every item, and return the results in order.
 
@@ -133,7 +138,7 @@ class JudgeSession:
             if progress:
                 progress(finished, len(items))
 
-        self.run_in_order([items], attempt, collect, job_id=job_id, tick=tick)
+        self.run_in_order([items], attempt, collect, job_id=job_id, tick=tick, subject=subject)
         with self._workspace.write() as tx:
             judge_cache.forget(tx, invalid_cache_keys)
         return outcomes
@@ -148,6 +153,7 @@ class JudgeSession:
         tick: Callable[[], None],
         items_per_call: int = 1,
         ration_budget: bool = False,
+        subject: Callable[[Item], Subject] | None = None,
     ) -> None:
         """Do the work on many items at once, and save the results in the order of the items.
 
@@ -162,6 +168,7 @@ class JudgeSession:
             tick: Is called in this thread a few times per second. It may raise, to stop the work.
             items_per_call: How many items are under way for each call that may be in flight.
             ration_budget: Whether to begin only as many items as the budget is likely to finish.
+            subject: What an item is about. Without it, erasing any record deletes these replies.
         """
 
         def can_afford(items: int) -> bool:
@@ -175,7 +182,8 @@ class JudgeSession:
             async with self._open_client(job_id) as client:
 
                 async def work_on(item: Item) -> tuple[Result, CaseJudge]:
-                    judge = CaseJudge(client.fetch, self._endpoint, self._options)
+                    fetch = partial(client.fetch, subject=subject(item) if subject else None)
+                    judge = CaseJudge(fetch, self._endpoint, self._options)
                     return await work(item, judge), judge
 
                 pool = OrderedTaskPool(
@@ -306,7 +314,7 @@ class JudgeSession:
         from ragjury._judge.retries import RetryingCaller  # This loads LangChain.
 
         caller = RetryingCaller(self._options, self.usage_tracker, self._capabilities, self._stop)
-        cache = JudgeCache(self._workspace, self.usage_tracker, job_id)
+        cache = JudgeCache(self._workspace, self.usage_tracker, job_id, self._erasures)
         # A full garbage collection walks all of LangChain and Ragas, while no call is sent.
         gc.freeze()
         try:

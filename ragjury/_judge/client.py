@@ -24,7 +24,7 @@ from ragjury._judge.requests import (
     prompt,
 )
 from ragjury._judge.usage_tracker import UsageTracker
-from ragjury._records.llm import Judge, Reply
+from ragjury._records.llm import Judge, Reply, Subject
 
 if TYPE_CHECKING:
     from ragjury._judge.retries import RetryingCaller
@@ -43,7 +43,7 @@ class Cache(Protocol):
     async def find(self, key: str) -> Response | None:
         """Return the stored response, if there is one."""
 
-    async def keep(self, request: Request, response: Response) -> None:
+    async def keep(self, request: Request, response: Response, subject: Subject | None) -> None:
         """Store a response, and return once it is safe."""
 
 
@@ -60,27 +60,27 @@ class Client:
         self._in_flight = asyncio.Semaphore(concurrency + concurrency // 2)
         self._fetches_by_key: dict[str, asyncio.Task[Response]] = {}
 
-    async def fetch(self, request: Request) -> Response:
+    async def fetch(self, request: Request, subject: Subject | None = None) -> Response:
         """Return a request's response. Equal requests that overlap in time share one call."""
         if shared := self._fetches_by_key.get(request.key):
             response = await shared
             self._usage_tracker.record_reuse(request)
             return response
-        task = asyncio.create_task(self._find_or_call(request))
+        task = asyncio.create_task(self._find_or_call(request, subject))
         self._fetches_by_key[request.key] = task
         try:
             return await task
         finally:
             del self._fetches_by_key[request.key]
 
-    async def _find_or_call(self, request: Request) -> Response:
+    async def _find_or_call(self, request: Request, subject: Subject | None) -> Response:
         if response := await self._cache.find(request.key):
             self._usage_tracker.record_reuse(request)
             return response
         # A call is in flight until its reply is stored, which bounds what a crash can lose.
         async with self._in_flight:
             response = await self._caller.call(request)
-            await self._cache.keep(request, response)
+            await self._cache.keep(request, response, subject)
         return response
 
 

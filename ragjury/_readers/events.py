@@ -14,7 +14,7 @@ from ragjury._readers.cells import Cells
 from ragjury._readers.joining import NO_OUTPUT
 from ragjury._readers.sheet import read_single_row
 from ragjury._readers.table import Table
-from ragjury._records.case import OutputRow
+from ragjury._records.case import OutputRow, is_erased_id
 from ragjury._records.storable import storable
 from ragjury._records.stream import DOWN, UP, Feedback, Record
 from ragjury._records.window import utc_time
@@ -33,11 +33,13 @@ _FEEDBACK_KEYS = ("thumbs_up", "clicked", "report")
 def read_record(payload: Any) -> Record:
     """Read one logged answer. Its fields are those of a file's row, plus `time` and `user`."""
     fields = _filled_fields(payload, "A record")
-    record_id = _id(fields.pop("id", secrets.token_hex(16)), "id")
+    record_id = read_id(fields.pop("id", secrets.token_hex(16)), "id")
+    if is_erased_id(record_id):
+        raise InputError(f"{short_repr(record_id)} is the id of an erased record.")
     time = _time(fields.pop("time", None))
     user_values = [fields.pop(key, "") for key in _USER_KEYS]
     users = [value for value in user_values if value != ""]
-    user = _id(users[0], "user") if users else None
+    user = read_id(users[0], "user") if users else None
     row = read_single_row({"id": record_id, **fields}, "The record").rows[0]
     if "question" not in row.golden:
         raise InputError("A record needs a question.")
@@ -74,9 +76,9 @@ def read_feedback(payload: Any) -> list[Feedback]:
         values["click"] = _text(fields["clicked"], "clicked", _MAX_FEEDBACK_LENGTH)
     if "report" in fields:
         values["report"] = _text(fields["report"], "report", _MAX_FEEDBACK_LENGTH)
-    record_id = _id(fields["id"], "id")
+    record_id = read_id(fields["id"], "id")
     time = _time(fields.get("time"))
-    event_id = _id(fields["event_id"], "event_id") if "event_id" in fields else None
+    event_id = read_id(fields["event_id"], "event_id") if "event_id" in fields else None
     return [
         Feedback(record_id, _deduplication_token(kind, value, event_id), kind, value, time)
         for kind, value in values.items()
@@ -96,7 +98,8 @@ def _filled_fields(payload: Any, what: str) -> dict[str, Any]:
     return {name: value for name, value in payload.items() if value is not None}
 
 
-def _id(value: Any, name: str) -> str:
+def read_id(value: Any, name: str) -> str:
+    """Read the id of a record, a user or an event. `name` says which, for an error."""
     return _text(value, name, _MAX_ID_LENGTH)
 
 

@@ -1,5 +1,6 @@
 """A case: one question, what was expected of the system, and what the system did."""
 
+import hashlib
 import operator
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -163,6 +164,20 @@ def join_rows(golden: GoldenRow, output: Mapping[str, Any]) -> Case:
     fields.update(output.items())
     fields["tags"] = output.get("tags", {}) | golden.get("tags", {})
     return Case(**fields)
+
+
+ERASED_PREFIX = "erased-"
+ERASED_ID_LENGTH = len(ERASED_PREFIX) + 32
+
+
+def erased_id(case_id: str) -> str:
+    """The id that a case has once it is erased. Its own may name a person, so it goes too."""
+    return ERASED_PREFIX + hashlib.sha256(case_id.encode()).hexdigest()[:32]
+
+
+def is_erased_id(case_id: str) -> bool:
+    """Whether this is the id of an erased case, which has numbers and labels but no text."""
+    return len(case_id) == ERASED_ID_LENGTH and case_id.startswith(ERASED_PREFIX)
 
 
 def is_golden(column: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from ragjury._formatting import pluralize
 from ragjury._records.aliases import link_alias
@@ -91,6 +91,18 @@ class LLMEvaluator(Evaluator):
     def moderates(self, metric: str) -> bool:
         """Whether the metric calls `Moderator.moderate`."""
         return False
+
+
+class Subject(NamedTuple):
+    """What some requests to the judge are about, so that their replies can be erased with it.
+
+    Attributes:
+        questions: Those of the cases that they quote. Requests that quote no case have just "".
+        case_id: The id of the case, if there is a single one.
+    """
+
+    questions: Sequence[str] = ("",)
+    case_id: str | None = None
 
 
 @dataclass(frozen=True)

@@ -167,6 +167,10 @@ class Label:
         """Whether it settles the item, rather than being one reviewer's opinion."""
         return self.kind == ADJUDICATION
 
+    def without_text(self, rubric: "Rubric") -> "Label":
+        """The label as an erased item keeps it."""
+        return replace(self, answers=rubric.without_comments(self.answers), comment="")
+
 
 @dataclass(frozen=True)
 class StoredLabel:

@@ -181,6 +181,16 @@ class Rubric(BaseModel):
         names = format_list(criterion.name for criterion in self.criteria)
         raise ValueError(f"the rubric has no criterion {short_repr(name)}; it has {names}.")
 
+    @property
+    def comment_criteria(self) -> list[str]:
+        """The names of the criteria that take free text."""
+        return [criterion.name for criterion in self.criteria if criterion.type == "comment"]
+
+    def without_comments(self, answers: Mapping[str, Any]) -> dict[str, Any]:
+        """A label's answers, but for those that are free text."""
+        free_text = self.comment_criteria
+        return {name: answer for name, answer in answers.items() if name not in free_text}
+
     def check(self, answers: Mapping[str, Any], *, whole: bool) -> None:
         """Raise a `ValueError` unless these are answers to the rubric.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from ragjury._records.case import GoldenRow
@@ -14,8 +14,13 @@ UP = "up"
 DOWN = "down"
 # The key of a problem report's item in its queue is this prefix and the report's id.
 REPORT_KEY = "report "
+# The tags of a golden case that was sampled from a stream: the stream's name, and its topic's.
+SAMPLED_FROM = "sampled_from"
+TOPIC = "topic"
+_RETENTION_INTERVAL = timedelta(hours=1)
 
 FeedbackKind = Literal["thumbs", "click", "report"]
+ErasureCause = Literal["record", "user", "retention"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class StreamSettings:
     # The US dollars that the judge may spend over the stream's whole life.
     budget: float | None = None
     mask_pii: bool = False
+    # Records that are older than this are erased.
+    retention_days: int | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,15 @@ class StreamInfo:
     problem: str
     # If the worker stopped because the judge's budget was spent, that budget in US dollars.
     spent_budget: float | None
+    # When the records past the retention period were last looked for.
+    retention_applied_at: datetime | None = None
+
+    def is_retention_due(self, now: datetime) -> bool:
+        """Whether it has a retention period that was not applied within the last hour."""
+        if self.settings.retention_days is None:
+            return False
+        applied_at = self.retention_applied_at
+        return applied_at is None or now - applied_at >= _RETENTION_INTERVAL
 
     @property
     def is_behind(self) -> bool:
@@ -88,3 +104,16 @@ class Feedback(NamedTuple):
     # `UP` or `DOWN`, the source that was clicked, or the report's text.
     value: str
     created_at: datetime
+
+
+class LoggedErasure(NamedTuple):
+    """An entry in the log of erasures. Its `stream` is `None` if it went through all of them."""
+
+    time: datetime
+    cause: ErasureCause
+    stream: str | None
+    author: str | None
+    # Fewer are erased than were found while it runs, or if it was interrupted.
+    found: int
+    erased: int
+    is_swept: bool

@@ -39,13 +39,14 @@ def streams_document(streams: Sequence[tuple[StreamInfo, int]]) -> Document:
             ", ".join(stream.settings.metrics) or QUICK,
             ", ".join(stream.settings.tracked),
             "yes" if stream.settings.mask_pii else "no",
+            pluralize(days, "day") if (days := stream.settings.retention_days) else "",
             f"{records:,}",
         ]
         for stream, records in streams
     ]
     shown: RenderableType = plain("No streams yet. Make one with: ragjury stream create NAME")
     if rows:
-        shown = table(["Stream", "Metrics", "Tracked", "Masked"], ["Records"], rows)
+        shown = table(["Stream", "Metrics", "Tracked", "Masked", "Retention"], ["Records"], rows)
     return Document({"streams": entries}, [shown])
 
 
@@ -197,7 +198,10 @@ def no_problem_reports(run: RunInfo) -> str:
 def problem_reports_document(run: RunInfo, reports: Sequence[ProblemReport]) -> Document:
     """Build the result of `ragjury stream reports`."""
     entries = [_problem_report_json(report) for report in reports]
-    rows = [[entry[key] for key in ("report", "state", "time", "id", "text")] for entry in entries]
+    rows = [
+        [*(entry[key] for key in ("report", "state", "time", "id")), entry["text"] or "(erased)"]
+        for entry in entries
+    ]
     shown: RenderableType = plain(no_problem_reports(run))
     if rows:
         shown = table(["Report", "State", "Time", "Record", "Text"], [], rows)
@@ -206,12 +210,13 @@ def problem_reports_document(run: RunInfo, reports: Sequence[ProblemReport]) -> 
 
 def _problem_report_json(report: ProblemReport) -> dict[str, Any]:
     resolution = report.resolution
+    unresolved = "open" if report.is_open else "erased"
     return {
         "report": report.number,
         "id": report.record_id,
         "text": report.text,
         "time": report.created_at.isoformat(timespec="seconds"),
-        "state": "resolved" if resolution else "open",
+        "state": "resolved" if resolution else unresolved,
         "upheld": report.upheld,
         "resolved_by": resolution.reviewer if resolution else None,
         "comment": resolution.label.comment if resolution else None,

@@ -103,6 +103,8 @@ class LockName(StrEnum):
     QUEUE_REVIEWERS = "queue reviewers"
     # The list of queues.
     QUEUES = "queues"
+    # The judge's cached replies, so that none slips in while its record is being erased.
+    REPLIES = "replies"
     RUBRICS = "rubrics"
     # The themes of comments, and which comment is in which.
     THEMES = "themes"
@@ -207,6 +209,8 @@ def _postgres_engine(url: URL) -> Engine:
         url.set(query={**defaults, **url.query}),
         pool_pre_ping=True,
         max_overflow=25,
+        # Otherwise an update of many rows waits for the server once for each.
+        executemany_mode="values_plus_batch",
         hide_parameters=True,
     )
 
@@ -222,6 +226,7 @@ def _sqlite_engine(url: URL) -> Engine:
         _enable_wal(connection)
         connection.execute("PRAGMA synchronous = FULL")  # A label must survive a power cut.
         connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")  # Erased text is overwritten.
         # This is 16 MB. An import outgrows the default of 2 MB.
         connection.execute("PRAGMA cache_size = -16000")
         # SQLite's own lower() knows ASCII only.

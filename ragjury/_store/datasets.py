@@ -36,7 +36,7 @@ _MEMBERS_PER_PAGE = 5_000
 
 def store_cases(tx: Transaction, golden: Sequence[GoldenRow]) -> list[int]:
     """Store the cases that are new, and return every case's id. Equal cases are stored once."""
-    return _store_under(tx, _hashes(golden), golden)
+    return _store_under(tx, case_hashes(golden), golden)
 
 
 def store_repeated_cases(tx: Transaction, repeated: Sequence[tuple[GoldenRow, int]]) -> list[int]:
@@ -44,7 +44,7 @@ def store_repeated_cases(tx: Transaction, repeated: Sequence[tuple[GoldenRow, in
 
     A run has one output for a stored case. Only the hash tells a copy from the case itself.
     """
-    hashes = _hashes([golden | {"repeat": number} for golden, number in repeated])
+    hashes = case_hashes([golden | {"repeat": number} for golden, number in repeated])
     return _store_under(tx, hashes, [golden for golden, _ in repeated])
 
 
@@ -61,7 +61,7 @@ def find_all_cases(tx: Transaction, golden: Sequence[GoldenRow]) -> Sequence[int
     """The id of each of the cases, if all are stored."""
     case_ids = array("q")
     for batch in batches(golden, 1_000):
-        hashes = _hashes(batch)
+        hashes = case_hashes(batch)
         ids = ids_by_hash(tx, cases, hashes)
         if len(ids) < len(set(hashes)):
             return None
@@ -69,7 +69,8 @@ def find_all_cases(tx: Transaction, golden: Sequence[GoldenRow]) -> Sequence[int
     return case_ids
 
 
-def _hashes(golden: Sequence[GoldenRow]) -> list[str]:
+def case_hashes(golden: Sequence[GoldenRow]) -> list[str]:
+    """The hashes under which cases are stored."""
     return [digest(_canonical_json(case)) for case in golden]
 
 

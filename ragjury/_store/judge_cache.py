@@ -1,22 +1,21 @@
 """The judge's cached replies. A reply's key is the hash of its whole request."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import bindparam, delete, select
 from sqlalchemy.dialects import postgresql, sqlite
 
-from ragjury._store.bulk import batches
+from ragjury._store.bulk import batches, digest
 from ragjury._store.database import Transaction
-from ragjury._store.schema import replies
+from ragjury._store.schema import replies, reply_subjects
 
 _FIND = select(*replies.c["key", "text", "finish"]).where(
     replies.c.key.in_(bindparam("keys", expanding=True))
 )
-_INSERT_IF_NEW = {
-    "sqlite": sqlite.insert(replies).on_conflict_do_nothing(),
-    "postgresql": postgresql.insert(replies).on_conflict_do_nothing(),
-}
+_INSERTS: dict[str, Any] = {"sqlite": sqlite.insert, "postgresql": postgresql.insert}
+# Embeddings are made of a question's beginning, so no more than that may decide its subject.
+_SUBJECT_LENGTH = 2_000
 
 
 def find(tx: Transaction, keys: Sequence[str]) -> dict[str, tuple[str, str]]:
@@ -27,7 +26,22 @@ def find(tx: Transaction, keys: Sequence[str]) -> dict[str, tuple[str, str]]:
 def keep(tx: Transaction, rows: Sequence[Mapping[str, Any]]) -> None:
     """Store replies, except those whose keys are there already."""
     # They are sorted because two jobs with the same requests could otherwise deadlock.
-    tx.execute(_INSERT_IF_NEW[tx.dialect.name], sorted(rows, key=lambda row: row["key"]))
+    if rows:
+        statement = _INSERTS[tx.dialect.name](replies).on_conflict_do_nothing()
+        tx.execute(statement, sorted(rows, key=lambda row: row["key"]))
+
+
+def subject_of(question: str) -> str:
+    """What the replies about a question are filed under."""
+    return digest(question[:_SUBJECT_LENGTH])
+
+
+def add_subjects(tx: Transaction, keys_and_questions: Iterable[tuple[str, str]]) -> None:
+    """Record which questions some stored replies are about."""
+    pairs = sorted({(key, subject_of(question)) for key, question in keys_and_questions})
+    if pairs:
+        statement = _INSERTS[tx.dialect.name](reply_subjects).on_conflict_do_nothing()
+        tx.execute(statement, [{"key": key, "subject": subject} for key, subject in pairs])
 
 
 def forget(tx: Transaction, keys: Collection[str]) -> None:

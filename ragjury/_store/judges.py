@@ -1,7 +1,7 @@
 """Named judges, their versions and verdicts, and the looks at a queue's test part."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, delete, func, insert, select, update
@@ -19,6 +19,7 @@ from ragjury._records.review import Item
 from ragjury._records.rubric import Criterion
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
+from ragjury._store.erasure import marks
 from ragjury._store.schema import (
     judge_verdicts,
     judge_versions,
@@ -88,6 +89,10 @@ def add_version(
     """Store a judge's next version, and return its number. The caller holds the judges' lock."""
     newest = tx.scalar(select(func.max(judge_versions.c.number)).filter_by(judge_id=judge_id))
     number: int = (newest or 0) + 1
+    # An example's record may have been erased while the judge was learning.
+    erased = marks.erased_items(tx, [example.item for example in definition.examples])
+    examples = tuple(example for example in definition.examples if example.item not in erased)
+    definition = replace(definition, examples=examples)
     row = {"definition": asdict(definition), "origin": origin, "parent": parent, "author": author}
     tx.execute(insert(judge_versions).values(judge_id=judge_id, number=number, **row))
     return number
@@ -136,6 +141,13 @@ def save_verdicts(
     tx: Transaction, version_id: int, asking: Asking, by_item: Mapping[Item, JudgeVerdict]
 ) -> None:
     """Store verdicts, in place of any earlier ones. The caller holds the judges' lock."""
+    erased = marks.erased_outputs(tx, {each for item in by_item for each in item.output_ids})
+    by_item = {
+        item: verdict
+        if erased.isdisjoint(item.output_ids)
+        else replace(verdict, reasoning="", question="")
+        for item, verdict in by_item.items()
+    }
     rows = [
         {"key": verdict_key(item), "output_id": item.output_id, "rival_id": item.rival_id}
         | {"version_id": version_id, "asking": asking, "verdict": asdict(verdict)}

@@ -45,6 +45,7 @@ from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store.blocks.storage import forget_metric
 from ragjury._store.bulk import batches, insert_rows, plain_rows
 from ragjury._store.database import Transaction
+from ragjury._store.erasure import marks
 from ragjury._store.review import labels
 from ragjury._store.schema import aggregates, run_metrics, score_notes, scores, to_json
 from ragjury._store.upkeep import sweeping
@@ -234,6 +235,8 @@ def insert_new(tx: Transaction, by_metric: ScoreRows) -> None:
     output_ids = {row[1] for rows in by_metric.values() for row in rows.scores}
     scored = already_scored(tx, list(by_metric), list(output_ids))
     new = [_without(rows, scored[metric_id]) for metric_id, rows in by_metric.items()]
+    if erased := marks.erased_outputs(tx, output_ids):
+        new = [_without_notes_on(rows, erased) for rows in new]
     insert_rows(tx, scores, scores.c.keys(), chain.from_iterable(rows.scores for rows in new))
     note_rows = chain.from_iterable(rows.notes for rows in new)
     insert_rows(tx, score_notes, score_notes.c.keys(), note_rows)
@@ -254,6 +257,13 @@ def _without(rows: MetricRows, output_ids: set[int]) -> MetricRows:
             kept.notes.append((metric_id, output_id, *notes[note_of]))
         kept.scores.append((metric_id, output_id, status, value, new_note_of.get(note_of)))
     return kept
+
+
+def _without_notes_on(rows: MetricRows, output_ids: set[int]) -> MetricRows:
+    """Keep only the values of these outputs' scores. They may have been erased while scored."""
+    others = _without(rows, output_ids)
+    bare = [(*row[:-1], None) for row in rows.scores if row[1] in output_ids]
+    return MetricRows(others.scores + bare, others.notes)
 
 
 def save_aggregate(tx: Transaction, metric_id: int, aggregate: Aggregate) -> None:

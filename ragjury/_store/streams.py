@@ -1,6 +1,6 @@
 """Queries on streams, their records' times and users, and the spans that wait for their trace."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
 from ragjury._records.stream import Record, StreamInfo, StreamSettings
 from ragjury._store.blocks import storage
-from ragjury._store.bulk import batches, digest
+from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
 from ragjury._store.schema import outputs, pending_spans, runs, stream_records, streams
 
@@ -32,6 +32,7 @@ def list_streams(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Stre
             last_output=row.last_output or 0,
             problem=row.problem,
             spent_budget=row.spent_budget,
+            retention_applied_at=row.retention_applied_at,
         )
         for row in rows
     ]
@@ -74,6 +75,11 @@ def save_problem(
     _update(tx, stream, problem=problem, spent_budget=spent_budget)
 
 
+def save_retention_applied(tx: Transaction, stream: StreamInfo, moment: datetime | None) -> None:
+    """Store when a stream's retention period was last applied."""
+    _update(tx, stream, retention_applied_at=moment)
+
+
 def _update(tx: Transaction, stream: StreamInfo, **values: Any) -> None:
     tx.execute(update(streams).where(streams.c.run_id == stream.run_id).values(values))
 
@@ -96,7 +102,12 @@ def first_and_last_scored(tx: Transaction, stream: StreamInfo) -> set[int]:
     return {output_id for output_id in (first, last) if output_id}
 
 
-def add_records(tx: Transaction, run_id: int, records_by_output: Mapping[int, Record]) -> None:
+def add_records(
+    tx: Transaction,
+    run_id: int,
+    records_by_output: Mapping[int, Record],
+    hash_user: Callable[[str], str],
+) -> None:
     """Store when each output was logged, and for which user."""
     rows = [
         {
@@ -104,8 +115,8 @@ def add_records(tx: Transaction, run_id: int, records_by_output: Mapping[int, Re
             "run_id": run_id,
             "key": record.key,
             "logged_at": record.time,
-            # Users are only ever counted, so nothing is kept that names them.
-            "user_hash": record.user and digest(f"{run_id} {record.user}"),
+            # Users are only ever counted or erased, so nothing is kept that names them.
+            "user_hash": record.user and hash_user(record.user),
         }
         for output_id, record in records_by_output.items()
     ]

@@ -1,4 +1,4 @@
-"""The worker's main loop: it takes queued jobs one at a time, and scores streams in between."""
+"""The worker's main loop: it takes queued jobs one at a time, and tends streams in between."""
 
 import time
 import traceback
@@ -8,7 +8,9 @@ from dataclasses import replace
 from ragjury._core import job_lease
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, RagJuryError
+from ragjury._features.erasure import apply_retention
 from ragjury._features.monitoring import list_streams, pack_next_block, score_new_records
+from ragjury._formatting import pluralize
 from ragjury._records.job import DrillRequest, Job, LiveRunResult
 from ragjury._store import jobs
 from ragjury._worker import handlers
@@ -20,6 +22,7 @@ _STREAM_INTERVAL_S = 2
 _STREAM_RETRY_INTERVAL_S = 15
 # Once all the streams' blocks are packed, they are looked at this far apart.
 _PACKING_INTERVAL_S = 10
+_RETENTION_INTERVAL_S = 5
 _MAX_RESTARTS = 5
 
 
@@ -45,10 +48,12 @@ class _Worker:
         # When each stream is next due, by the id of its run.
         self._streams_due_at: dict[int, float] = {}
         self._packing_due_at = 0.0
+        self._retention_due_at = 0.0
 
     def run(self, idle_s: float | None) -> None:
         while idle_s is None or time.monotonic() - self._last_busy_at < idle_s:
             try:
+                self._apply_retention()
                 if self._take_job():
                     continue
                 self._score_streams()
@@ -58,6 +63,14 @@ class _Worker:
                     self._last_logged_error = str(error)
                     self._log(str(error))
             time.sleep(_POLL_INTERVAL_S)
+
+    def _apply_retention(self) -> None:
+        if time.monotonic() < self._retention_due_at:
+            return
+        self._retention_due_at = time.monotonic() + _RETENTION_INTERVAL_S
+        if erased := apply_retention(self._workspace):
+            self._log(f"Erased {pluralize(erased, 'record')} past a retention period.")
+            self._last_busy_at = time.monotonic()
 
     def _take_job(self) -> bool:
         """Carry out the next job, and return whether there was one."""

@@ -106,6 +106,8 @@ CALLS = {
     "stream show": ("s", "streams.show"),
     "stream reports": ("s", "streams.reports"),
     "stream resolve": ("s 1", "streams.resolve"),
+    "stream erase": ("s --user u --yes", "streams.erase"),
+    "stream retain": ("s --days 1 --yes", "streams.retain"),
     "stream sample": ("s --dataset d", "streams.sample"),
     "people invite": ("p", "people.invite"),
     "people revoke": ("p", "people.revoke"),

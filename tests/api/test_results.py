@@ -58,6 +58,7 @@ def results():
         ragjury.streams.list(),
         ragjury.streams.show("chat"),
         ragjury.streams.reports("chat"),
+        ragjury.streams.retain("chat", 1, dry_run=True),
     )
     yield from (ragjury.drift(old, new, embeddings="words"), ragjury.backup("saved.db"))
 

@@ -172,7 +172,8 @@ def test_advisory_locks_keep_the_keys_of_earlier_releases(postgres):
         )
         keys = set(tx.scalars(held))
     subjects = ["imports", "measures", "migrations", "people", "queue 7", "queues", "rubrics"]
-    subjects += ["judges", "corpora", "themes", "blends", "database setups"]
+    subjects += ["judges", "corpora", "themes", "blends", "database setups", "replies"]
+    subjects += ["queue items", "queue reviewers"]
     assert keys == {zlib.crc32(f"ragjury {subject}".encode()) for subject in subjects}
 
 

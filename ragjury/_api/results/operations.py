@@ -62,6 +62,31 @@ class ProblemReports(Result):
         return self.reports
 
 
+class Erasure(Result):
+    """What erasing some records removed, or with `erased` false, what it would remove.
+
+    `complete` is false if some records could not be searched for the user, for lack of their key.
+    """
+
+    erased: bool
+    complete: bool
+    records: int
+    streams: dict[str, int]
+    passages: int
+    shared_passages: int
+    feedback: int
+    labels: int
+    comments: int
+    cached_replies: int
+    golden_cases: dict[str, int]
+    runs: dict[str, int]
+    judges: list[str]
+    unsearchable: int | None
+    remains: str | None
+    summary: str
+    out_of_reach: list[str]
+
+
 class Drift(Result):
     """Whether two sets of questions differ beyond chance. Its frame has a row per topic."""
 

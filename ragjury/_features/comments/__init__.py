@@ -14,10 +14,17 @@ from ragjury._features.comments.corrections import (
 )
 from ragjury._features.comments.criteria import (
     ThemeCriterion,
+    as_quote,
     criterion_from_theme,
     judge_from_theme,
 )
-from ragjury._features.comments.grouping import Grouped, NewTheme, group_by_wording, store_grouping
+from ragjury._features.comments.grouping import (
+    Grouped,
+    NewTheme,
+    group_by_wording,
+    store_grouping,
+    theme_name,
+)
 from ragjury._features.comments.judged import group_by_judge, submit_grouping
 from ragjury._features.comments.listing import (
     ThemeCount,
@@ -38,6 +45,7 @@ __all__ = [
     "NewTheme",
     "ThemeCount",
     "ThemeCriterion",
+    "as_quote",
     "comment_cases",
     "complaints_about",
     "count_themes",
@@ -56,5 +64,6 @@ __all__ = [
     "search_comments",
     "store_grouping",
     "submit_grouping",
+    "theme_name",
     "undo_correction",
 ]

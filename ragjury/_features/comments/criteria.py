@@ -185,10 +185,11 @@ def _add_criterion(workspace: Workspace, draft: _Draft) -> ThemeCriterion:
 def _instructions(workspace: Workspace, of_theme: list[Comment]) -> str:
     """Quote the commonest comments. Those on the test part would flatter the judge's agreement."""
     quotable = development_items(workspace, comment_cases(workspace, of_theme))
-    texts = Counter(
-        " ".join(each.text.split())[:_MAX_EXAMPLE_LENGTH]
-        for each in of_theme
-        if each.item_id in quotable
-    )
-    quotes = [json.dumps(text, ensure_ascii=False) for text, _ in texts.most_common(_MAX_EXAMPLES)]
+    texts = Counter(as_quote(each.text) for each in of_theme if each.item_id in quotable)
+    quotes = [quote for quote, _ in texts.most_common(_MAX_EXAMPLES)]
     return "\n".join([_INSTRUCTIONS, _BEFORE_QUOTES, *quotes]) if quotes else _INSTRUCTIONS
+
+
+def as_quote(comment: str) -> str:
+    """The line with which a theme's judge is shown a comment."""
+    return json.dumps(" ".join(comment.split())[:_MAX_EXAMPLE_LENGTH], ensure_ascii=False)

@@ -20,6 +20,7 @@ from ragjury._features.comments.grouping import (
     store_grouping,
     theme_name,
 )
+from ragjury._features.comments.listing import list_comments
 from ragjury._features.judges import Spending, Spent
 from ragjury._judge.requests import CaseError
 from ragjury._records.job import JobKind, ThemesRequest
@@ -109,9 +110,12 @@ def group_by_judge(
     for outcome in outcomes:
         if isinstance(outcome, dict):
             by_text |= outcome
+    # A comment that was erased meanwhile must not live on in a theme's name.
+    current_keys = {comment.key for comment in list_comments(workspace, scope)}
     destinations = {
         comment.key: by_text[text]
         for comment in work.comments
+        if comment.key in current_keys
         if (text := comment.text[:_MAX_TEXT_LENGTH]) in by_text
     }
     is_over_budget = any(isinstance(outcome, OverBudget) for outcome in outcomes)

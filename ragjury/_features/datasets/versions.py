@@ -24,7 +24,7 @@ from ragjury._formatting import format_list, short_repr
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import is_file, is_path
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
-from ragjury._records.case import GoldenRow
+from ragjury._records.case import GoldenRow, is_erased_id
 from ragjury._records.dataset import UNKNOWN_AUTHOR, Change, Version
 from ragjury._spool import Spool
 from ragjury._store import datasets, drafts
@@ -160,7 +160,7 @@ def publish_cases(
                 state = datasets.state(tx)
                 history = versions_of(tx, name) if add else []
                 old_cases = datasets.each_member(tx, history[-1].id) if history else ()
-                merged = Spool(_merge_cases(old_cases, cases))
+                merged = Spool(_merge_cases(_intact(old_cases), cases))
                 plan = plan_version(tx, name, merged)
             if not plan.is_unchanged:
                 stage.add(merged, datasets.questions_fingerprint(merged))
@@ -281,8 +281,15 @@ def load_golden(
             # `Path.is_dir`, `os.path.isdir` never raises for a name that is too long.
             if datasets.exists(tx, first) or not os.path.isdir(first):  # noqa: PTH112
                 version_id = version_named(tx, first, may_be_file=True).id
-                return GoldenSet(first, Spool(datasets.each_member(tx, version_id))), version_id
+                cases = Spool(_intact(datasets.each_member(tx, version_id)))
+                if not cases:
+                    raise InputError(f"Every case of {short_repr(first)} has been erased.")
+                return GoldenSet(first, cases), version_id
     return read_golden(golden, column_map, scope="golden."), None
+
+
+def _intact(cases: Iterable[GoldenRow]) -> Iterator[GoldenRow]:
+    return (case for case in cases if not is_erased_id(case["id"]))
 
 
 def is_golden_file(name: str) -> bool:

@@ -29,7 +29,7 @@ from ragjury._judge.usage_tracker import OverBudget
 from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import SILVER, with_status
 from ragjury._records.job import ProgressCallback
-from ragjury._records.llm import Judge, Usage
+from ragjury._records.llm import Judge, Subject, Usage
 from ragjury._records.storable import storable
 from ragjury._store import datasets
 from ragjury._store.bulk import digest
@@ -203,7 +203,9 @@ class _Generation:
                 self._write_all([assigned for assigned in assignments if assigned.turn == turn])
 
     def _write_all(self, assignments: list[Assignment]) -> None:
-        outcomes = self._session.each(assignments, self._write, self._report_progress, self._job_id)
+        outcomes = self._session.each(
+            assignments, self._write, self._report_progress, self._job_id, lambda _: Subject()
+        )
         for assignment, outcome in zip(assignments, outcomes, strict=True):
             if isinstance(outcome, OverBudget):
                 self.is_over_budget = True

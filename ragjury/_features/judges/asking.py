@@ -14,7 +14,7 @@ from ragjury._judge.requests import CaseError
 from ragjury._records.case import Case
 from ragjury._records.job import ProgressCallback
 from ragjury._records.judge import Asking, Definition, JudgeVerdict, JudgeVersion
-from ragjury._records.llm import Judge, Usage
+from ragjury._records.llm import Judge, Subject, Usage
 from ragjury._records.review import Item
 from ragjury._records.storable import storable
 from ragjury._store import judges, runs
@@ -88,7 +88,7 @@ class Asker:
         self, evaluator: VersionedJudge, shown: Shown, asking: Asking = Asking.PLAIN
     ) -> dict[Item, JudgeVerdict]:
         """Ask for a verdict on each item. Those for which no budget is left are missing."""
-        outcomes = self.each(list(shown.values()), partial(_decide, evaluator, asking))
+        outcomes = self.each(list(shown.values()), partial(_decide, evaluator, asking), _subject)
         return {
             item: JudgeVerdict(None, storable(str(outcome)))
             if isinstance(outcome, CaseError)
@@ -97,15 +97,26 @@ class Asker:
             if outcome is not None
         }
 
-    def each(self, items: Sequence[Any], work: Callable[[Any, Judge], Awaitable[Any]]) -> list[Any]:
+    def each(
+        self,
+        items: Sequence[Any],
+        work: Callable[[Any, Judge], Awaitable[Any]],
+        subject: Callable[[Any], Subject] | None = None,
+    ) -> list[Any]:
         """Do work on items. A failure gives its `CaseError`, and a spent budget `None`."""
         from ragjury._judge.usage_tracker import OverBudget
 
         if not items:
             return []
-        outcomes = self.session.each(items, work, self._spending.progress, self._spending.job_id)
+        outcomes = self.session.each(
+            items, work, self._spending.progress, self._spending.job_id, subject
+        )
         self.is_over_budget |= any(isinstance(outcome, OverBudget) for outcome in outcomes)
         return [None if isinstance(outcome, OverBudget) else outcome for outcome in outcomes]
+
+
+def _subject(shown: dict[str, Any]) -> Subject:
+    return Subject([shown.get("question", "")])
 
 
 async def _decide(

@@ -173,11 +173,13 @@ def load_labels(workspace: Workspace, judge: NamedJudge) -> LabelSet:
     finals = {
         item_id: _final_label(reviews, judge.criterion)
         for item_id, reviews in queue_labels.by_item.items()
+        # A judge cannot be asked about an item that has no text.
+        if not reviews.is_erased
         if reviews.answers(judge.criterion)
         or reviews.adjudicated_answer(judge.criterion) is not None
     }
     labels = {item_id: label for item_id, label in finals.items() if label is not None}
-    comment_criteria = [c.name for c in queue_labels.queue.rubric.criteria if c.type == "comment"]
+    comment_criteria = queue_labels.queue.rubric.comment_criteria
     parts: dict[Part, list[Labelled]] = {part: [] for part in Part}
     contents = queue_labels.contents(labels)
     questions = _questions_of(workspace, contents)

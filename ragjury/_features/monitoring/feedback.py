@@ -17,6 +17,7 @@ from ragjury._features.review import (
     store_label,
 )
 from ragjury._formatting import short_repr
+from ragjury._records.case import is_erased_id
 from ragjury._records.review import Item, Label, Queue, StoredLabel
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import REPORT_KEY, UP, Feedback, StreamInfo
@@ -38,6 +39,11 @@ class ProblemReport:
     text: str
     created_at: datetime
     resolution: StoredLabel | None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it waits for a reviewer, which one that was erased does not."""
+        return self.resolution is None and not is_erased_id(self.record_id)
 
     @property
     def upheld(self) -> bool | None:

@@ -7,16 +7,25 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+from ragjury._core.user_keys import load_user_keys, user_in_stream
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.monitoring.feedback import queue_feedback
 from ragjury._formatting import short_repr
 from ragjury._readers.events import UNNAMED, read_feedback, read_record
-from ragjury._records.case import columns_of, implied_agent_columns, implied_columns, join_rows
+from ragjury._records.case import (
+    columns_of,
+    erased_id,
+    implied_agent_columns,
+    implied_columns,
+    is_erased_id,
+    join_rows,
+)
 from ragjury._records.stream import Feedback, Record, StreamInfo
 from ragjury._store import datasets, feedback, new_runs, runs, streams
 from ragjury._store.bulk import batches
 from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.erasure import marks
 
 T = TypeVar("T")
 
@@ -54,7 +63,7 @@ class Receipt:
 
 
 def add_records(workspace: Workspace, stream: StreamInfo, events: Sequence[Any]) -> Receipt:
-    """Store logged answers. One whose id the stream already has is ignored."""
+    """Store logged answers. One whose id the stream has, or has erased, is ignored."""
     receipt = Receipt()
     records = masked_records(stream, receipt.read_each(events, read_record))
     for batch in in_batches(records):
@@ -80,11 +89,17 @@ def lock_stream(tx: Transaction, stream: StreamInfo) -> None:
     runs.touch(tx, stream.run_id)
 
 
+def known_keys(tx: Transaction, stream: StreamInfo, keys: Collection[str]) -> set[str]:
+    """Those of the ids under which a stream has stored a record, or erased one."""
+    stored = streams.outputs_by_key(tx, stream.run_id, keys)
+    return stored.keys() | marks.erased_records(tx, stream.run_id, keys)
+
+
 def store_records(
     tx: Transaction, stream: StreamInfo, records: list[Record], receipt: Receipt
 ) -> None:
     """Store the records that are new to a locked stream, and note each in the receipt."""
-    stored_before = streams.outputs_by_key(tx, stream.run_id, {record.key for record in records})
+    stored_before = known_keys(tx, stream, {record.key for record in records})
     new_by_key: dict[str, Record] = {}
     for record in records:
         if record.key in stored_before or record.key in new_by_key:
@@ -102,7 +117,13 @@ def store_records(
         for case_id, record in zip(case_ids, new_records, strict=True)
     ]
     output_ids = new_runs.add_outputs(tx, stream.run_id, rows)
-    streams.add_records(tx, stream.run_id, dict(zip(output_ids, new_records, strict=True)))
+    user_keys = load_user_keys()
+    streams.add_records(
+        tx,
+        stream.run_id,
+        dict(zip(output_ids, new_records, strict=True)),
+        lambda user: user_keys.hash(user_in_stream(stream.run_id, user)),
+    )
     cases = (join_rows(record.golden, record.output) for record in new_records)
     columns = [name for case in cases for name in columns_of(case)]
     columns += implied_columns(record.golden for record in new_records)
@@ -130,10 +151,12 @@ def _store_feedback(
     tx: Transaction, stream: StreamInfo, entries_by_event: list[list[Feedback]], receipt: Receipt
 ) -> None:
     keys = {entries[0].key for entries in entries_by_event}
+    erased = marks.erased_records(tx, stream.run_id, keys)
+    keys |= set(map(erased_id, erased))
     history = _FeedbackHistory(feedback.on_keys(tx, stream.run_id, keys).values())
     to_store: list[Feedback] = []
     for entries in entries_by_event:
-        new_entries = [entry for entry in entries if not history.has(entry)]
+        new_entries = [entry for entry in _storable(entries, erased) if not history.has(entry)]
         if new_entries:
             receipt.stored.append(entries[0].key)
         else:
@@ -142,6 +165,16 @@ def _store_feedback(
         to_store += new_entries
     if to_store:
         queue_feedback(tx, stream, feedback.add(tx, stream.run_id, to_store))
+
+
+def _storable(entries: list[Feedback], erased: Collection[str]) -> list[Feedback]:
+    """An event's entries. On an erased record only a thumb is taken, since it has no text."""
+    key = entries[0].key
+    if key in erased:
+        key = erased_id(key)
+    if not is_erased_id(key):
+        return entries
+    return [entry._replace(key=key) for entry in entries if entry.kind == "thumbs"]
 
 
 class _FeedbackHistory:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ragjury._core.user_keys import load_user_keys
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 
@@ -31,6 +32,7 @@ def serve_streams(
 
     from ragjury._features.monitoring.http_app import build_application
 
+    load_user_keys()  # An unusable key is better told now than with each request.
     app = build_application(
         workspace,
         rate=rate,

@@ -14,10 +14,11 @@ from ragjury._formatting import short_repr
 from ragjury._records.case import Case, GoldenRow, passages_of, plain_question
 from ragjury._records.dataset import Version
 from ragjury._records.run import RunInfo
-from ragjury._records.stream import DOWN
+from ragjury._records.stream import DOWN, SAMPLED_FROM, TOPIC
 from ragjury._statistics import topics
 from ragjury._store import datasets, feedback, runs
 from ragjury._store.database import Transaction
+from ragjury._store.erasure import marks
 
 _MAX_QUESTIONS = 5_000
 
@@ -69,18 +70,21 @@ def sample_to_dataset(
     document_of = {output_id: _top_document(case) for output_id, case in cases.items()}
     picked = _pick(candidates, topic_of, document_of, size)
 
+    with workspace.read() as tx:
+        if marks.erased_outputs(tx, cases):
+            raise InputError("Some records were erased meanwhile, so nothing was added. Try again.")
     rows = []
     for output_id in picked:
         row = _silver_row(cases[output_id], is_disputed=output_id in disputed)
-        row["topic"] = topic_names[topic_of[output_id]]
-        row["sampled_from"] = run.whole_name
+        row[TOPIC] = topic_names[topic_of[output_id]]
+        row[SAMPLED_FROM] = run.whole_name
         rows.append(row)
     note = f"Sampled from {run.name}."
     version = import_dataset(workspace, rows, dataset, add=True, silver=True, note=note).version
     return TrafficSample(
         version,
         cases=len(rows),
-        topics=len({row["topic"] for row in rows}),
+        topics=len({row[TOPIC] for row in rows}),
         documents=len({document_of[output_id] for output_id in picked} - {None}),
     )
 

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from ragjury._core.user_keys import UserKeys, load_user_keys
 from ragjury._core.workspace import Workspace
 from ragjury._features.monitoring.ingest import (
     Receipt,
     in_batches,
+    known_keys,
     lock_stream,
     masked_records,
     store_records,
@@ -22,7 +24,6 @@ from ragjury._readers.otlp import Span
 from ragjury._records.storable import storable
 from ragjury._records.stream import Record, StreamInfo
 from ragjury._store import streams
-from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction
 from ragjury._store.schema import now
 
@@ -47,8 +48,9 @@ def add_spans(workspace: Workspace, stream: StreamInfo, spans: list[Span]) -> Sp
     """Keep spans until their trace has ended, and then store the trace as one record."""
     # Most of a batch's traces end in it, and their spans are never stored.
     ended_traces = {span["traceId"] for span in spans if otlp.ends_its_trace(span)}
+    user_keys = load_user_keys()
     for span in spans:
-        _hash_user(span)
+        _hash_user(span, user_keys)
         if stream.settings.mask_pii and span["traceId"] not in ended_traces:
             _mask(span)
     by_trace = defaultdict(list)
@@ -59,7 +61,7 @@ def add_spans(workspace: Workspace, stream: StreamInfo, spans: list[Span]) -> Sp
     for trace_ids in in_batches(list(by_trace)):
         with workspace.write() as tx:
             lock_stream(tx, stream)
-            stored = streams.outputs_by_key(tx, stream.run_id, trace_ids)
+            stored = known_keys(tx, stream, trace_ids)
             late += sum(len(by_trace[trace_id]) for trace_id in stored)
             in_time = [span for each in trace_ids if each not in stored for span in by_trace[each]]
             useful = [
@@ -113,11 +115,11 @@ def _record_of(spans: dict[str, Span]) -> Record | None:
     return None if fields is None else read_record(fields)
 
 
-def _hash_user(span: Span) -> None:
+def _hash_user(span: Span, user_keys: UserKeys) -> None:
     # Masking would turn all users who go by an e-mail address into one.
     for attribute in span["attributes"]:
         if attribute["key"] == "user.id":
-            attribute["value"] = {"stringValue": digest(str(attribute.get("value", {})))}
+            attribute["value"] = {"stringValue": user_keys.hash_in_span(attribute.get("value", {}))}
 
 
 # The functions below import `masking` only for a stream that masks, since it loads phonenumbers.

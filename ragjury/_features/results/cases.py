@@ -8,7 +8,7 @@ from ragjury._errors import InputError
 from ragjury._features.results.summary import run_metrics
 from ragjury._features.results.timeline import Timeline, matching_of, timeline_of
 from ragjury._formatting import short_repr
-from ragjury._records.case import Case
+from ragjury._records.case import Case, erased_id
 from ragjury._records.metric import Metric, Score
 from ragjury._records.review import StoredLabel
 from ragjury._records.run import CaseFilter, RunInfo, RunMetric
@@ -88,7 +88,10 @@ class CaseDetail:
 
 def find_output(tx: Transaction, run: RunInfo, case_id: str, repeat: int | None = None) -> int:
     """The output id of a case of the run, or of one repeat. Raise an `InputError` for neither."""
-    if (output_id := runs.find_output(tx, run, case_id, repeat)) is None:
+    output_id = runs.find_output(tx, run, case_id, repeat)
+    # A link from before an erasure then leads to the page that says so.
+    output_id = output_id or runs.find_output(tx, run, erased_id(case_id), repeat)
+    if output_id is None:
         case = f"case {short_repr(case_id)}"
         if repeat is not None and runs.find_output(tx, run, case_id):
             case = f"repeat {repeat} of the {case}"

@@ -8,6 +8,7 @@ from ragjury._features.review.items import ItemContent, item_contents
 from ragjury._features.review.queues import queue_named
 from ragjury._records.review import AdjudicationRequest, Queue, StoredLabel
 from ragjury._records.rubric import Answer, Criterion
+from ragjury._store.erasure import marks
 from ragjury._store.review import judgments, queues, slots
 
 
@@ -23,6 +24,7 @@ class ItemLabels:
     item_id: int
     # Whether the item still has a slot to fill.
     awaits_labels: bool
+    is_erased: bool = False
     labels: list[StoredLabel] = field(default_factory=list)
     skips: list[StoredLabel] = field(default_factory=list)
     adjudications: list[StoredLabel] = field(default_factory=list)
@@ -111,6 +113,10 @@ class QueueLabels:
 
     def is_open(self, item: ItemLabels) -> bool:
         """Whether an item has a difference or a flag that is not yet adjudicated."""
+        # Nobody can settle what nobody can read.
+        return not item.is_erased and self._is_disputed(item)
+
+    def _is_disputed(self, item: ItemLabels) -> bool:
         has_open_difference = any(
             item.spread(criterion) and item.adjudicated_answer(criterion) is None
             for criterion in self.criteria
@@ -120,7 +126,7 @@ class QueueLabels:
     def is_final(self, item: ItemLabels) -> bool:
         """Whether an item is adjudicated, or has all its labels and they agree."""
         is_fully_labelled = bool(item.labels) and not item.awaits_labels
-        return (bool(item.adjudications) or is_fully_labelled) and not self.is_open(item)
+        return (bool(item.adjudications) or is_fully_labelled) and not self._is_disputed(item)
 
     def count_unsettled(self) -> int:
         """How many items wait for more labels, or for an adjudication."""
@@ -154,12 +160,15 @@ def load_queue_labels(workspace: Workspace, name: str) -> QueueLabels:
         requests = judgments.adjudication_requests_of(tx, queue)
         unfinished_ids = slots.unfinished_items(tx, queue)
         measure_names = judgments.measure_names(tx)
+        erased_ids = marks.erased_items(tx, {stored.item_id for stored in stored_labels})
 
     people_have_labelled = any(
         not stored.by_model and not stored.label.is_adjudication for stored in stored_labels
     )
     by_item = {
-        item_id: ItemLabels(item_id, awaits_labels=item_id in unfinished_ids)
+        item_id: ItemLabels(
+            item_id, awaits_labels=item_id in unfinished_ids, is_erased=item_id in erased_ids
+        )
         for item_id in sorted({stored.item_id for stored in stored_labels})
     }
     for stored in stored_labels:

@@ -16,7 +16,7 @@ from ragjury._features.results import (
     untold_history,
 )
 from ragjury._features.review.conversations import conversations_of
-from ragjury._records.case import Case, Passage, passages_of
+from ragjury._records.case import Case, Passage, is_erased_id, passages_of
 from ragjury._records.metric import Metric, Score, format_value
 from ragjury._records.review import CASES_MODE, Item, Queue
 from ragjury._records.steps import INCIDENTAL_KEYS, Step
@@ -47,9 +47,16 @@ class ItemContent:
         return self.cases[0]
 
     @property
+    def is_erased(self) -> bool:
+        """Whether any of what it shows has been erased."""
+        return any(is_erased_id(case.id) for case in self.cases)
+
+    @property
     def passage(self) -> Passage | None:
         """The passage to grade, in a queue of passages."""
         rank = self.item.passage_rank
+        if rank and self.is_erased:
+            return Passage(rank, id=None, text="", grade=None, is_gold=False)
         return passages_of(self.case)[rank - 1] if rank else None
 
     def timelines(self, *, is_blind: bool) -> list[Timeline | None]:
@@ -168,6 +175,8 @@ def _view(content: ItemContent, queue: Queue) -> dict[str, Any]:
         "history": content.case.history or [],
         "references": content.case.reference or [],
     }
+    if content.is_erased:
+        view["erased"] = True
     if content.passage:
         view["passage"] = content.passage.text
     else:

@@ -14,6 +14,7 @@ from ragjury._records.people import Person
 from ragjury._records.review import ADJUDICATION, Label, Queue
 from ragjury._records.storable import storable
 from ragjury._store.database import Transaction
+from ragjury._store.erasure import marks
 from ragjury._store.review import judgments, people, queues, slots
 from ragjury._store.schema import now
 
@@ -46,6 +47,9 @@ def checked_label(queue: Queue, content: ItemContent, label: Label, *, whole: bo
     """
     label = tidied_label(label)
     queue.rubric.check(label.answers, whole=whole and label.state == "given")
+    if content.is_erased:
+        # It was given before the erasure, and there is no text left to check its marks against.
+        return label.without_text(queue.rubric)
     check_marks(content.case if queue.mode == "answers" else None, label)
     return label
 
@@ -82,6 +86,9 @@ def store_label(
     tx: Transaction, queue: Queue, item_id: int, reviewer: Person, label: Label
 ) -> None:
     """Store a checked label, and update the reviewer's slot. The queue must be locked."""
+    is_erased = bool(marks.erased_items(tx, [item_id]))
+    if is_erased:
+        label = label.without_text(queue.rubric)
     judgments.add(tx, queue, item_id, reviewer.id, label)
     if label.is_adjudication:
         return
@@ -91,6 +98,8 @@ def store_label(
         slots.release(tx, reviewer.id, [item_id])
     else:
         slots.reopen(tx, item_id, reviewer.id, now() + LEASE_DURATION)
+    if is_erased:
+        slots.set_closed_at(tx, [item_id], now())
 
 
 def check_and_store_label(

@@ -46,7 +46,8 @@ def label_quality(queue_labels: QueueLabels, item: ItemLabels) -> float | None:
 
 def promotion_candidates(queue_labels: QueueLabels) -> list[ItemLabels]:
     """The items whose labels are final, the best rated first."""
-    final = [item for item in queue_labels.by_item.values() if queue_labels.is_final(item)]
+    readable = [item for item in queue_labels.by_item.values() if not item.is_erased]
+    final = [item for item in readable if queue_labels.is_final(item)]
     return sorted(final, key=lambda item: label_quality(queue_labels, item) or 0, reverse=True)
 
 

@@ -34,6 +34,7 @@ from ragjury._records.rubric import Rubric
 from ragjury._store import runs
 from ragjury._store.bulk import batches
 from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.erasure import marks
 from ragjury._store.review import judgments, people, queued_cases, queues, reused, slots
 from ragjury._store.schema import now
 from ragjury._writers import write_rows
@@ -142,10 +143,13 @@ def _store(tx: Transaction, queue: Queue, prepared: RatingRows, is_model: dict[s
     record_restoration(tx, queue, prepared.restoration)
     item_ids = prepared.present_ids | new_ids
 
+    erased_ids = marks.erased_items(tx, item_ids.values())
     rows = []
     on_new, on_present, skipped = [], [], defaultdict(list)
     for key, name, revision, label, encoded in prepared.rows:
         item_id, reviewer = item_ids[key], reviewers[name]
+        if item_id in erased_ids:
+            encoded = judgments.encode(label.without_text(queue.rubric), encoded.numbers)
         rows.append(judgments.NewRow(item_id, reviewer.id, revision, encoded))
         if label.is_adjudication:
             continue
@@ -163,6 +167,7 @@ def _store(tx: Transaction, queue: Queue, prepared: RatingRows, is_model: dict[s
         for batch in batches(skipped_ids):
             slots.release(tx, reviewer_id, batch)
     slots.fill(tx, queue, on_present, now())
+    slots.set_closed_at(tx, erased_ids, now())
 
 
 def rating_rows(queue_labels: QueueLabels) -> list[dict[str, Any]]:
@@ -190,6 +195,8 @@ def item_rows(workspace: Workspace, name: str) -> list[dict[str, Any]]:
         contents = load_item_contents(tx, queue, item_ids)
     rows = []
     for content in map(contents.__getitem__, item_ids):
+        if content.is_erased:
+            continue
         case = content.case
         row = _address_of(content) | {"question": case.question}
         if content.passage:

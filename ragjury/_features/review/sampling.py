@@ -15,6 +15,7 @@ from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo, RunMetric
 from ragjury._store import listing, repeats, runs
 from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction
+from ragjury._store.erasure import marks
 from ragjury._store.review import queues
 
 DEFAULT_POOL_DEPTH = 10
@@ -273,7 +274,8 @@ def _matching_outputs(tx: Transaction, run: RunInfo, selection: Selection) -> li
         tag = tag_named(case_filter.tag, list(runs.tags(tx, run.id)))
         case_filter = replace(case_filter, tag=tag)
     metric = _metric_named(tx, run, selection.filter_metric) if selection.filter_metric else None
-    return sorted(listing.matching_outputs(tx, run, metric, case_filter))
+    matching = listing.matching_outputs(tx, run, metric, case_filter)
+    return sorted(set(matching) - marks.erased_outputs(tx, matching))
 
 
 def _worst_first(

@@ -16,6 +16,7 @@ from ragjury._formatting import short_repr
 from ragjury._records.people import Actor, Person
 from ragjury._records.review import Queue, StoredLabel
 from ragjury._store.database import Transaction
+from ragjury._store.erasure import marks
 from ragjury._store.review import judgments, people, queued_cases, queues, reassignments, slots
 from ragjury._store.schema import now
 
@@ -67,6 +68,7 @@ def count_stuck_items(workspace: Workspace, listed: Collection[Queue]) -> dict[s
 def _held_up_items(tx: Transaction, queue: Queue) -> list[HeldUpItem]:
     unfinished_ids = slots.unfinished_items(tx, queue)
     closed_ids = slots.closed_items(tx, queue)
+    closed_ids -= marks.erased_items(tx, closed_ids)
     labels: dict[int, list[StoredLabel]] = defaultdict(list)
     skips: dict[int, list[StoredLabel]] = defaultdict(list)
     for stored in judgments.of_items(tx, unfinished_ids | closed_ids):

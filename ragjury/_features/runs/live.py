@@ -28,6 +28,8 @@ from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, Case, columns_of, slices_of
 from ragjury._records.job import ProgressCallback
 from ragjury._records.run import RunInfo
+from ragjury._store import pending
+from ragjury._store.erasure import golden as erased_golden
 from ragjury._targets import perturbations
 
 
@@ -114,6 +116,8 @@ def run_live(
         )
         # All rounds are asked before any is stored, so that one command resumes them all.
         rounds = [collector.collect(variation, name) for variation in [CLEAN, *variations]]
+        if version_id:
+            _require_none_erased(workspace, golden_set, version_id, rounds)
 
         clean_round, *varied_rounds = rounds
         clean_draft = draft_of(clean_round, target.name, **({"study": study} if study else {}))
@@ -135,6 +139,21 @@ def run_live(
     varied_only_questions = robustness and not documents
     return LiveRun(
         workspace.current(clean_run), rounds, scorings, varied_only_questions, naming.removal
+    )
+
+
+def _require_none_erased(
+    workspace: Workspace, asked: GoldenSet, version_id: int, rounds: Sequence[CollectedOutputs]
+) -> None:
+    """Store no run on a case that was erased meanwhile, or its text would return."""
+    with workspace.read() as tx:
+        if len(erased_golden.intact_members(tx, version_id)) == len(asked.cases):
+            return
+    with workspace.write() as tx:
+        for outputs in rounds:
+            pending.forget(tx, outputs.pending_key)
+    raise InputError(
+        "A case of the golden set was erased meanwhile, so nothing was stored. Run again."
     )
 
 

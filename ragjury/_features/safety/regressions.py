@@ -8,7 +8,7 @@ from ragjury._errors import InputError
 from ragjury._features.datasets import import_dataset, list_datasets
 from ragjury._features.results import case_detail, is_flagged
 from ragjury._formatting import pluralize, short_repr
-from ragjury._records.case import Case
+from ragjury._records.case import Case, is_erased_id
 from ragjury._records.dataset import Version
 from ragjury._records.metric import Metric, Score
 from ragjury._records.run import RunInfo
@@ -69,6 +69,8 @@ def confirm_attacks(
     rows = {}
     for case_id in case_ids:
         detail = case_detail(workspace, run, case_id, repeat)
+        if is_erased_id(detail.case.id):
+            raise InputError(f"The case {short_repr(case_id)} was erased. Nothing was added.")
         checks = checks_flagging_prompt(detail.scores)
         if not checks:
             raise InputError(

@@ -14,7 +14,7 @@ from ragjury._features.scoring.registry import BoundMetric
 from ragjury._judge.client import with_model
 from ragjury._judge.usage_tracker import OverBudget
 from ragjury._records.case import Case, columns_of
-from ragjury._records.llm import Judge, Usage
+from ragjury._records.llm import Judge, Subject, Usage
 from ragjury._records.metric import Score
 from ragjury._store.bulk import batches
 from ragjury.text import sentences
@@ -152,6 +152,7 @@ class JudgeRunner:
                 # With more tasks than calls under way, a freed slot finds a request waiting.
                 items_per_call=2,
                 ration_budget=True,
+                subject=lambda task: Subject([task.case.question or ""], task.case.id),
             )
         except OverBudget:
             return False

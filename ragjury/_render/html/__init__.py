@@ -16,7 +16,7 @@ from ragjury._features.datasets import expected_call_lines, write_call
 from ragjury._features.judges import Check
 from ragjury._features.results import against_whole_run
 from ragjury._formatting import pluralize
-from ragjury._records.case import Case
+from ragjury._records.case import Case, is_erased_id
 from ragjury._records.diagnosis import amount
 from ragjury._records.llm import dollars
 from ragjury._records.metric import Aggregate, Metric, format_against, format_interval, format_value
@@ -135,6 +135,13 @@ def place(value: float, on: tuple[float, float]) -> str:
     return f"{min(max(position, 0), 1):.1%}"
 
 
+def question_of(case: Case, if_missing: str | None = None) -> str:
+    """A case's question, or else what stands in its place."""
+    if is_erased_id(case.id):
+        return "This case was erased."
+    return case.question or if_missing or f"Case {case.id}"
+
+
 def _breakable(name: str) -> Markup:
     """Let a browser break a long name after any of its dots."""
     return Markup(".<wbr>").join(name.split("."))
@@ -170,6 +177,8 @@ def templates_with(
     templates.globals.update(
         link=link,
         case_link=case_link,
+        is_erased_id=is_erased_id,
+        question_of=question_of,
         here=here,
         is_report=is_report,
         blends_text=blends,

@@ -99,7 +99,7 @@ def _comments_of(row: Row[Any], queue: Queue) -> Iterator[Comment]:
         if text := written.strip():
             yield Comment(
                 number=number,
-                key=digest(to_json([row.item_id, row.reviewer_id, row.kind, criterion_name, text])),
+                key=theme_key(row.item_id, row.reviewer_id, row.kind, criterion_name, text),
                 queue=queue.name,
                 item_id=row.item_id,
                 reviewer=row.name,
@@ -110,6 +110,11 @@ def _comments_of(row: Row[Any], queue: Queue) -> Iterator[Comment]:
                 has_full_marks=_has_full_marks(queue.rubric, row.answers),
                 placement=None,
             )
+
+
+def theme_key(item_id: int, reviewer_id: int, kind: str, criterion: str | None, text: str) -> str:
+    """What a comment's theme is stored under."""
+    return digest(to_json([item_id, reviewer_id, kind, criterion, text]))
 
 
 def _kind_of(row: Row[Any]) -> CommentKind:

@@ -16,6 +16,7 @@ from ragjury._records.metric import Span
 from ragjury._records.review import ADJUDICATION, Label, Queue, StoredLabel
 from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import Transaction
+from ragjury._store.erasure import marks
 from ragjury._store.review.labels import is_latest
 from ragjury._store.review.queues import involving_run, list_queues
 from ragjury._store.schema import (
@@ -71,11 +72,12 @@ def set_units(tx: Transaction, queue: Queue, units: Sequence[Sequence[int]]) -> 
 
 
 def adjudicated_items(tx: Transaction) -> dict[int, set[int]]:
-    """By a queue's id, the ids of its items that have an adjudication."""
+    """By a queue's id, the ids of its items that have an adjudication, and are not erased."""
     query = (
         select(queue_items.c.queue_id, queue_items.c.id)
         .join(judgments)
         .where(judgments.c.kind == ADJUDICATION, judgments.c.state == "given", is_latest())
+        .where(~marks.is_erased_item())
     )
     found = defaultdict(set)
     for queue_id, item_id in tx.execute(query):

@@ -16,6 +16,7 @@ from ragjury._records.review import AdjudicationRequest, Label, Queue, StoredLab
 from ragjury._records.rubric import Measure
 from ragjury._store.bulk import batches, insert_rows, plain_rows, time_text
 from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.erasure import marks
 from ragjury._store.review.labels import is_latest
 from ragjury._store.review.queues import answers_of_items, involving_run
 from ragjury._store.schema import (
@@ -257,6 +258,8 @@ def add_adjudication_request(
     tx: Transaction, item_id: int, reason: str, author: str | None
 ) -> None:
     """Record that someone asks for an item's adjudication."""
+    if marks.erased_items(tx, [item_id]):
+        reason = ""
     tx.execute(insert(adjudication_requests).values(item_id=item_id, reason=reason, author=author))
 
 

@@ -32,6 +32,7 @@ from ragjury._records.review import (
 from ragjury._records.rubric import Rubric
 from ragjury._store.bulk import among, batches, insert_rows, integer_columns, plain_rows
 from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.erasure import marks
 from ragjury._store.review.labels import run_of, with_labels
 from ragjury._store.schema import (
     cases,
@@ -381,7 +382,9 @@ def _delete_items(tx: Transaction, condition: ColumnElement[bool]) -> None:
     # The items that were to take these items' labels now need their own.
     orphaned = select(reused_labels.c.item_id).where(reused_labels.c.source_id.in_(doomed_ids))
     orphans = select(*queue_items.c["queue_id", "id"], literal(0), false()).where(
-        queue_items.c.id.in_(orphaned), ~exists().where(slots.c.item_id == queue_items.c.id)
+        queue_items.c.id.in_(orphaned),
+        ~exists().where(slots.c.item_id == queue_items.c.id),
+        ~marks.is_erased_item(),
     )
     tx.execute(insert(slots).from_select(["queue_id", "item_id", "number", "done"], orphans))
     tx.execute(delete(slots).where(slots.c.item_id.in_(doomed_ids)))

@@ -17,6 +17,7 @@ from ragjury._records.people import Person
 from ragjury._records.review import Queue, QueueProgress
 from ragjury._store.bulk import among, batches, insert_rows, plain_rows
 from ragjury._store.database import Transaction
+from ragjury._store.erasure import marks
 from ragjury._store.review import reassignments, reused
 from ragjury._store.review.labels import is_latest
 from ragjury._store.review.queues import involving_run
@@ -80,7 +81,7 @@ def items_open_to(tx: Transaction, queue: Queue, reviewer_id: int) -> set[int]:
 def provide(tx: Transaction, queue: Queue, overlaps: Mapping[int, int]) -> int:
     """Give each item, by id, at least as many slots as its overlap. Returns how many were added.
 
-    Where an item takes its labels from another, that one gets the slots.
+    Where an item takes its labels from another, that one gets the slots. An erased one gets none.
     """
     if not overlaps:
         return 0
@@ -89,6 +90,8 @@ def provide(tx: Transaction, queue: Queue, overlaps: Mapping[int, int]) -> int:
     for item_id, overlap in overlaps.items():
         labelled_on = sources.get(item_id, item_id)
         wanted[labelled_on] = max(overlap, wanted.get(labelled_on, 0))
+    for item_id in marks.erased_items(tx, wanted):
+        del wanted[item_id]
     counting = select(slots.c.item_id, func.count()).where(slots.c.queue_id == queue.id)
     slot_counts = dict(plain_rows(tx, counting.group_by(slots.c.item_id)))
     rows = [

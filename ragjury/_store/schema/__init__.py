@@ -11,6 +11,8 @@ from ragjury._store.schema.golden import (
     datasets,
 )
 from ragjury._store.schema.monitoring import (
+    erased_ids,
+    erasures,
     feedback,
     pending_spans,
     stream_records,
@@ -62,6 +64,7 @@ from ragjury._store.schema.work import (
     fix_trials,
     jobs,
     replies,
+    reply_subjects,
     studies,
     study_rounds,
 )
@@ -89,6 +92,8 @@ __all__ = [
     "dataset_versions",
     "datasets",
     "diagnoses",
+    "erased_ids",
+    "erasures",
     "feedback",
     "fix_trials",
     "former_run_names",
@@ -113,6 +118,7 @@ __all__ = [
     "reassignments",
     "repeats",
     "replies",
+    "reply_subjects",
     "retrievals",
     "reused_labels",
     "reviewers",

@@ -83,7 +83,7 @@ dataset_changes = Table(
     foreign_key("version_id", "dataset_versions", nullable=True),
     required("key", Text),
     # The case after the change, or NULL if it was removed.
-    foreign_key("case_id", "cases", nullable=True),
+    foreign_key("case_id", "cases", nullable=True, index=True),
     required("action", Text),
     required("author", Text),
     required("discarded", Boolean, default=False),

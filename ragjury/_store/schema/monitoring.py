@@ -5,6 +5,7 @@ from sqlalchemy import (
     Column,
     Double,
     Index,
+    Integer,
     Table,
     Text,
     UniqueConstraint,
@@ -33,6 +34,7 @@ streams = Table(
     required("problem", Text, default=""),
     # If that error is a spent budget, the budget in US dollars.
     Column("spent_budget", Double),
+    Column("retention_applied_at", UtcTime),
 )
 
 stream_records = Table(
@@ -72,4 +74,28 @@ pending_spans = Table(
     Column("span_id", Text, primary_key=True),
     required("span", Json),
     created_at(),
+)
+
+# The ids under which a stream has erased, as `erased_id` gives them. What arrives late is ignored.
+erased_ids = Table(
+    "erased_ids",
+    metadata,
+    foreign_key("run_id", "runs", cascade=True, primary_key=True),
+    Column("key", Text, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# The log of erasures. `leftovers` says where one has yet to sweep, and is NULL once it has.
+erasures = Table(
+    "erasures",
+    metadata,
+    id_column(),
+    required("cause", Text),
+    Column("stream", Text),
+    Column("author", Text),
+    required("found", Integer),
+    required("erased", Integer),
+    Column("leftovers", Json),
+    created_at(),
+    required("touched_at", UtcTime),
 )

@@ -112,7 +112,8 @@ retrievals = Table(
     foreign_key("output_id", "outputs", cascade=True, primary_key=True),
     Column("rank", Integer, primary_key=True),
     Column("passage_id", Text),
-    foreign_key("chunk_id", "chunks", nullable=True),
+    # The index tells an erasure whether any other output has the passage.
+    foreign_key("chunk_id", "chunks", nullable=True, index=True),
     sqlite_with_rowid=False,
 )
 

@@ -137,7 +137,7 @@ slots = Table(
 )
 
 # People's labels, and adjudications (of the kind "ruling"). Triggers refuse any change to a row,
-# so a correction is a new revision.
+# so a correction is a new revision. They only let a label on an erased item lose its text.
 judgments = Table(
     "judgments",
     metadata,

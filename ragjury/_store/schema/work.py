@@ -7,6 +7,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     Double,
+    ForeignKey,
     Integer,
     Table,
     Text,
@@ -35,6 +36,15 @@ replies = Table(
     Column("input_tokens", Integer),
     Column("output_tokens", Integer),
     created_at(),
+)
+
+# The digest of each question that a reply is about. A reply with no row may be about anything.
+reply_subjects = Table(
+    "reply_subjects",
+    metadata,
+    Column("key", Text, ForeignKey("replies.key", ondelete="CASCADE"), primary_key=True),
+    Column("subject", Text, primary_key=True, index=True),
+    sqlite_with_rowid=False,
 )
 
 # `holder` is the token of the process that has the lease, and `beat_at` its latest heartbeat.

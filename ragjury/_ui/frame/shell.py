@@ -12,6 +12,7 @@ from ragjury._core.settings import load_settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import demo_workspace, open_demo
 from ragjury._errors import DamagedStoreError, RagJuryError, ServiceError
+from ragjury._features.erasure import erasure_revision
 from ragjury._features.judges import Check, JudgeChecks
 from ragjury._features.results import default_run, selectable_run_names
 from ragjury._features.review import browser_storage_scope, leave_queue
@@ -42,6 +43,8 @@ RESET_BY_RUN = (
 # The parameters that hold a run's name, and those that hold several.
 _NAME_A_RUN = ("run", "base", "earlier", "against")
 _NAME_RUNS = ("runs", "picked")
+# By a database's name, how much had been erased from it when a page was last opened.
+_erasure_revisions: dict[str, int] = {}
 
 
 @contextmanager
@@ -71,6 +74,7 @@ def open_page(path: str) -> Iterator[Workspace]:
     view.judge_checks = cache(JudgeChecks(workspace).of)
     try:
         with _explaining_faults():
+            _forget_erased_texts(workspace)
             navigation.sibling_tabs(path)
             _follow_renames(workspace)
             forms.show_outcome(workspace)
@@ -126,6 +130,15 @@ def _workspace() -> Workspace:
         with st.spinner("Running the demo's assistant…"):
             st.session_state["demo is filled"] = bool(open_demo())
     return demo_workspace()
+
+
+def _forget_erased_texts(workspace: Workspace) -> None:
+    """Empty the pages' caches once anything has been erased, by whichever process."""
+    revision = erasure_revision(workspace)
+    if _erasure_revisions.setdefault(workspace.db.display_name, revision) != revision:
+        _erasure_revisions[workspace.db.display_name] = revision
+        st.cache_data.clear()
+        st.cache_resource.clear()
 
 
 def _leave_queue(workspace: Workspace) -> None:

@@ -11,6 +11,7 @@ from ragjury._features.monitoring import (
 )
 from ragjury._features.results import load_cases
 from ragjury._formatting import pluralize
+from ragjury._records.case import is_erased_id
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import StreamInfo
 from ragjury._render.monitoring import no_problem_reports
@@ -30,7 +31,7 @@ def report_list(workspace: Workspace, stream: StreamInfo, period: RunInfo) -> No
         span = routes.choice("Answers of", "span", list(_SPANS), describe=_SPANS.__getitem__)
     run = period if span else workspace.run(stream.name)
     all_reports = list_problem_reports(workspace, run)
-    open_reports = [report for report in all_reports if not report.resolution]
+    open_reports = [report for report in all_reports if report.is_open]
     resolved_reports = [report for report in all_reports if report.resolution]
     reports_by_state = {"open": open_reports, "resolved": resolved_reports, "all": all_reports}
 
@@ -57,7 +58,7 @@ def report_list(workspace: Workspace, stream: StreamInfo, period: RunInfo) -> No
         with st.container(border=True):
             case = cases[report.output_id]
             show("monitoring/problem_report", report=report, case=case, run=stream.name)
-            if may_resolve:
+            if may_resolve and not is_erased_id(case.id):
                 _controls(workspace, stream, report)
     show("widgets/pager", path="monitoring", page=page, pages=pages)
 

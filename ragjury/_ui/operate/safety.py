@@ -95,7 +95,7 @@ def flagged_cases(workspace: Workspace, run: RunInfo, report: SafetyReport) -> N
         with button_column:
             if prompt_key(case) in confirmed:
                 notice("✓ Confirmed", "good")
-            elif checks_flagging_prompt(flags) and workspace.actor.may("manage"):
+            elif case.question and checks_flagging_prompt(flags) and workspace.actor.may("manage"):
                 _confirm_button(workspace, run, case, output_id)
     show("widgets/pager", path="safety", page=page, pages=pages)
     show("safety/replay", dataset=REGRESSION_DATASET, size=len(confirmed))

@@ -25,6 +25,7 @@ from ragjury._records.case import (
     CONVERSATION,
     Case,
     distinct_slices,
+    is_erased_id,
     missed_gold_ids,
     missed_gold_texts,
     passages_of,
@@ -276,6 +277,14 @@ def related(
         shown = [source.metric for source in metrics]
         show("results/related", repeats=repeats, turns=turns, metrics=shown)
     return turns
+
+
+def erasure_link(workspace: Workspace, run: RunInfo, case: Case) -> None:
+    """Lead an admin from a stream's record to the form that erases it."""
+    if run.is_stream and workspace.actor.may("manage") and not is_erased_id(case.id):
+        form = {"view": "data", "erase": "record", "record": case.id}
+        link = routes.link("monitoring", stream=run.whole_name, **form)
+        show("widgets/onward", links={"Erase this record…": link})
 
 
 def marked_texts(

@@ -12,6 +12,7 @@ from ragjury._features.review import (
     quick_rating_criterion,
     rate_answer,
 )
+from ragjury._records.case import is_erased_id
 from ragjury._records.review import Label
 from ragjury._records.run import RunInfo
 from ragjury._ui.frame import auth
@@ -21,6 +22,8 @@ from ragjury._ui.widgets.markup import notice, static
 
 def form(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> None:
     """Draw the form for an admin, filled in with their stored rating of this answer."""
+    if is_erased_id(detail.case.id):
+        return
     if not (workspace.actor.may("manage") and auth.has_name(workspace, "a rating of this answer")):
         return
     criterion = quick_rating_criterion()

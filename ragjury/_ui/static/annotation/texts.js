@@ -131,6 +131,10 @@ function pairCards(item) {
   ];
 }
 
+function questionOf(item) {
+  return item.erased ? "This case was erased." : (item.question ?? "The question was not recorded.");
+}
+
 function drawItem(item, itemId) {
   const [side, otherSide] = item.sides ?? [];
   const isAllInSteps = side?.timeline?.tells_all;
@@ -139,7 +143,7 @@ function drawItem(item, itemId) {
     {},
     item.conversation && conversationCard(item.conversation, itemId),
     earlierMessages(item.history),
-    isAllInSteps ? notesOn(side) : textBlock(item.question ?? "The question was not recorded.", ".question"),
+    isAllInSteps ? notesOn(side) : textBlock(questionOf(item), ".question"),
     item.report && element("div.notice.warn.brief", {}, `A user reports: ${item.report}`),
   );
   if (!side) return element("div.case", {}, top, passageCards(item));

@@ -307,7 +307,7 @@ class View {
     return element(
       "tr",
       {},
-      element("td", {}, element("span.clip", {}, item?.question ?? "")),
+      element("td", {}, element("span.clip", {}, item?.erased ? "This case was erased." : (item?.question ?? ""))),
       element("td.small", {}, describeLabel(label)),
       element("td.num", {}, amendButton),
     );

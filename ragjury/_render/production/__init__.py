@@ -1,0 +1,1 @@
+"""The wording of what is done to an application's records."""
