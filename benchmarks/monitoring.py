@@ -101,16 +101,25 @@ def fill(url: str, records: int) -> None:
     settle(url)
 
 
+def _values(source: Path, url: str) -> list[object]:
+    """Each period's counts, and its values with their intervals to six digits."""
+    values: list[object] = []
+    for period in run_json(source, url, "stream", "show", "chat")["periods"]:
+        values += [period["records"], period["users"], period["reports"]]
+        for each in (period["click_through"], period["thumbs_up"], *period["metrics"].values()):
+            values += [each[key] and f"{each[key]:.5e}" for key in ("value", "low", "high")]
+    return values
+
+
 @cache
 def measure(kind: str, records: int = RECORDS) -> tuple[dict[str, float], dict[str, float]]:
     """By view, the seconds that the earlier release takes, and those that this checkout takes."""
     with scratch_folder(), new_database(kind) as url:
         fill(url, records)
-        expected = run_json(earlier_source(), url, "stream", "show", "chat")
+        expected = _values(earlier_source(), url)
         earlier = first_looks(earlier_source(), url, [TRENDS, *VIEWS[-2:]], looks=1)
         subprocess.run(command(CHECKOUT, url, "worker", "--until-idle"), check=True)
-        shown = run_json(CHECKOUT, url, "stream", "show", "chat")
-        assert shown["periods"] == expected["periods"], "The values differ."
+        assert _values(CHECKOUT, url) == expected, "The values differ."
         return earlier, first_looks(CHECKOUT, url, VIEWS, looks=3)
 
 

@@ -80,7 +80,7 @@ def find_attention(workspace: Workspace, dataset: str) -> Attention:
         Concern.NO_PASSAGE: _lacking(cases if corpus else [], _has_passage),
         Concern.PASSAGE_GONE: _gone(cases if corpus else [], in_corpus, documents),
         Concern.UNSUPPORTED: _unsupported(cases, in_corpus),
-        Concern.UNCOVERED: _uncovered(cases, in_corpus, documents),
+        Concern.UNCOVERED: _uncovered(cases if corpus else [], in_corpus, documents),
     }
     return Attention(newest.dataset, corpus.name if corpus else None, len(cases), checks)
 
@@ -162,6 +162,8 @@ def _references_as_answers(
     cases: Sequence[GoldenRow], in_corpus: Mapping[str, CorpusPassage]
 ) -> Iterator[Case]:
     for case in cases:
+        if not (in_corpus or case.get("reference_contexts")):
+            continue
         texts = [text for _, text in citations_of(case, in_corpus) if text]
         if texts and case.get("answerable") is not False:
             for answer in case.get("reference", []):

@@ -25,8 +25,9 @@ def cited_in_corpus(
     tx: Transaction, corpus: StoredCorpus | None, cases: Sequence[GoldenRow]
 ) -> dict[str, CorpusPassage]:
     """Those of the cases' gold passages that the corpus has, by id."""
-    ids = {key for case in cases for key in gold_ids(case)}
-    return passages.with_ids(tx, corpus, ids) if corpus else {}
+    if corpus is None:
+        return {}
+    return passages.with_ids(tx, corpus, {key for case in cases for key in gold_ids(case)})
 
 
 def citations_of(case: GoldenRow, in_corpus: Mapping[str, CorpusPassage]) -> list[Citation]:
