@@ -38,6 +38,7 @@ VIEWS = (
     "monitoring?period=..",
     "monitoring?period=7d",
     "monitoring?period=24h",
+    "monitoring?period=30d&view=data",
     "monitoring?period=30d&view=reports",
     "monitoring?period=30d&view=drift",
 )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import BigInteger, ColumnElement, and_, case, extract, select
 
-from ragjury._records.case import plain_question
+from ragjury._records.case import is_erased_id, plain_question
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import UP
 from ragjury._store.blocks import storage
@@ -23,6 +23,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 # In place of the hash of a user, where the application named none.
 NO_USER = 0
+NO_KEY_ID = "-"
 
 
 class Reaction(IntEnum):
@@ -109,6 +110,19 @@ def _read_users_and_failures(tx: Transaction, run_id: int, first: int, last: int
     return [_first_column(rows), users, np.array([failed for _, _, failed in rows], bool)]
 
 
+def _read_key_ids(tx: Transaction, run_id: int, first: int, last: int) -> Arrays:
+    """For each record that is not erased, the id of the key that its user is hashed with.
+
+    It is empty for a hash without a key, and `NO_KEY_ID` where there is no user.
+    """
+    query = select(*stream_records.c["output_id", "key", "user_hash"]).order_by("output_id")
+    rows = plain_rows(tx, query.where(_records_between(run_id, first, last)))
+    intact = [row for row in rows if not is_erased_id(row[1])]
+    # A keyed hash is its key's id of 8 characters, a colon and the digest.
+    key_ids = [user.rpartition(":")[0] if user else NO_KEY_ID for _, _, user in intact]
+    return [_first_column(intact), np.array(key_ids, "S8")]
+
+
 def _read_reactions(tx: Transaction, run_id: int, first: int, last: int) -> Arrays:
     """Each `Reaction` to a record. Those to one record are in the order in which they came."""
     reaction = case(
@@ -172,6 +186,7 @@ def _hash(text: str) -> int:
 CASES = Part("cases", _read_cases)
 TIMES = Part("times", _read_times)
 USERS_AND_FAILURES = Part("users and failures", _read_users_and_failures)
+KEY_IDS = Part("key ids", _read_key_ids)
 REACTIONS = Part("reactions", _read_reactions)
 QUESTIONS = Part("questions", _read_questions)
-OF_RECORDS = (TIMES, USERS_AND_FAILURES, REACTIONS, QUESTIONS)
+OF_RECORDS = (TIMES, USERS_AND_FAILURES, KEY_IDS, REACTIONS, QUESTIONS)

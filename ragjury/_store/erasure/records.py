@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+import numpy as np
 from sqlalchemy import ColumnElement, Text, bindparam, case, delete, exists, func, select, update
 
 from ragjury._records.case import erased_id
+from ragjury._store.blocks import parts, storage
 from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import Transaction
 from ragjury._store.erasure import marks
@@ -58,16 +60,19 @@ def hash_kinds(tx: Transaction, run_id: int) -> Sequence[Any]:
 
     A row has the key's id ("" for no key, `None` for no user), its records, and their newest time.
     """
-    user_hash = stream_records.c.user_hash
-    # A keyed hash is its key's id of 8 characters, a colon and the digest.
-    key_id = case(
-        (func.substr(user_hash, 9, 1) == ":", func.substr(user_hash, 1, 8)),
-        (user_hash.is_not(None), ""),
-    ).label("key_id")
-    kinds = select(key_id, stream_records.c.logged_at).filter_by(run_id=run_id).where(_IS_INTACT)
-    rows = kinds.subquery()
-    counts = select(rows.c.key_id, func.count(), func.max(rows.c.logged_at))
-    return tx.execute(counts.group_by(rows.c.key_id)).all()
+    numbers = storage.all_numbers(tx, run_id)
+    intact_ids, key_ids = storage.load(tx, run_id, parts.KEY_IDS, numbers)
+    output_ids, times = storage.load(tx, run_id, parts.TIMES, numbers)
+    times = times[np.isin(output_ids, intact_ids)]
+    # Eight bytes are compared much faster as a number.
+    codes = key_ids.view(np.int64)
+    kinds = []
+    for code in np.unique(codes):
+        places = np.flatnonzero(codes == code)
+        key_id = key_ids[places[0]].decode()
+        newest = parts.EPOCH + int(times[places].max()) * parts.MICROSECOND
+        kinds.append((None if key_id == parts.NO_KEY_ID else key_id, len(places), newest))
+    return kinds
 
 
 def load(tx: Transaction, output_ids: Sequence[int]) -> list[StoredRecord]:

@@ -52,7 +52,7 @@ def erase_outputs(tx: Transaction, run_id: int, cases: Mapping[int, Case]) -> No
     _erase_passages(tx, list(cases))
     _leave_slices(tx, run_id, cases)
     # The other packed parts have only times and numbers, which stay as they are.
-    for part in (parts.USERS_AND_FAILURES, parts.QUESTIONS):
+    for part in (parts.USERS_AND_FAILURES, parts.KEY_IDS, parts.QUESTIONS):
         storage.forget(tx, run_id, cases, only=part)
     _erase_from_run_notes(tx, run_id, cases.values())
 

@@ -122,6 +122,7 @@ def _any_item_query() -> Select[Any]:
 
 _MEASURES_OF_RUN = _measures_query()
 _ANY_ITEM_OF_RUN = _any_item_query()
+_ANY_PICKED_ITEM_OF_RUN = _ANY_ITEM_OF_RUN.where(queue_items.c.sampling.in_(NON_RANDOM_SAMPLING))
 
 
 def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
@@ -191,12 +192,18 @@ def final_labels(run_id: int, metric: RunMetric) -> Subquery:
 
 def has_non_random_labels(tx: Transaction, run_id: int, metric: RunMetric) -> bool:
     """Whether any of this metric's labels is on a case that was not drawn at random."""
-    return _has_label(tx, run_id, metric, is_picked(run_id))
+    # Mostly there is no such item at all, which is much quicker to find out.
+    may_have = tx.scalar(_ANY_PICKED_ITEM_OF_RUN, {"run_id": run_id}) or _is_any_reused(tx)
+    return bool(may_have) and _has_label(tx, run_id, metric, is_picked(run_id))
 
 
 def has_one_sided_labels(tx: Transaction, run_id: int, metric: RunMetric) -> bool:
     """Whether a queue has labels only of the run's changed answers, or not yet of all of those."""
-    return _has_label(tx, run_id, metric, _is_one_sided(run_id))
+    return _is_any_reused(tx) and _has_label(tx, run_id, metric, _is_one_sided(run_id))
+
+
+def _is_any_reused(tx: Transaction) -> bool:
+    return tx.scalar(select(reused_labels.c.item_id).limit(1)) is not None
 
 
 def _has_label(
