@@ -56,3 +56,11 @@ def test_our_quantiles_equal_scipy():
     for n in (100, 100_000):
         _, low, high = confidence_interval(np.arange(1.0, n + 1), "p95", (0, None))
         assert stats.binom.ppf([0.025, 0.975], n, 0.95) == pytest.approx([low, high], abs=1.01)
+
+
+@pytest.mark.parametrize("percent", [50, 95])
+def test_a_large_samples_percentile_has_the_binomial_ranks(percent):
+    size = 200_000
+    _, low, high = confidence_interval(np.arange(size), f"p{percent}", (None, None))
+    expected = stats.binom.ppf([0.025, 0.975], size, percent / 100)
+    assert [low, high] == pytest.approx(expected, abs=1.01)
