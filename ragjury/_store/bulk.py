@@ -4,6 +4,7 @@ import hashlib
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from importlib import import_module
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Executable,
+    Insert,
     Select,
     Table,
     Text,
@@ -60,6 +62,14 @@ def time_text(tx: Transaction, moment: datetime) -> str:
     """Write a time, which is in UTC, as `insert_rows` takes it for this database."""
     zone = "+00" if tx.dialect.name == "postgresql" else ""
     return moment.strftime(f"%Y-%m-%d %H:%M:%S.%f{zone}")
+
+
+def insert_if_new(tx: Transaction, table: Table) -> Insert:
+    """An INSERT that leaves out the rows whose keys are there already."""
+    # The connection has loaded its own dialect. Importing both would slow down every command.
+    dialect = import_module(f"sqlalchemy.dialects.{tx.dialect.name}")
+    statement: Insert = dialect.insert(table).on_conflict_do_nothing()
+    return statement
 
 
 def _copy_into_postgres(tx: Transaction, destination: str, rows: list[tuple[Any, ...]]) -> None:

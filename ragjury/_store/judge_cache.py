@@ -4,16 +4,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import bindparam, delete, select
-from sqlalchemy.dialects import postgresql, sqlite
 
-from ragjury._store.bulk import batches, digest
+from ragjury._store.bulk import batches, digest, insert_if_new
 from ragjury._store.database import Transaction
 from ragjury._store.schema import replies, reply_subjects
 
 _FIND = select(*replies.c["key", "text", "finish"]).where(
     replies.c.key.in_(bindparam("keys", expanding=True))
 )
-_INSERTS: dict[str, Any] = {"sqlite": sqlite.insert, "postgresql": postgresql.insert}
 # Embeddings are made of a question's beginning, so no more than that may decide its subject.
 _SUBJECT_LENGTH = 2_000
 
@@ -27,8 +25,7 @@ def keep(tx: Transaction, rows: Sequence[Mapping[str, Any]]) -> None:
     """Store replies, except those whose keys are there already."""
     # They are sorted because two jobs with the same requests could otherwise deadlock.
     if rows:
-        statement = _INSERTS[tx.dialect.name](replies).on_conflict_do_nothing()
-        tx.execute(statement, sorted(rows, key=lambda row: row["key"]))
+        tx.execute(insert_if_new(tx, replies), sorted(rows, key=lambda row: row["key"]))
 
 
 def subject_of(question: str) -> str:
@@ -40,7 +37,7 @@ def add_subjects(tx: Transaction, keys_and_questions: Iterable[tuple[str, str]])
     """Record which questions some stored replies are about."""
     pairs = sorted({(key, subject_of(question)) for key, question in keys_and_questions})
     if pairs:
-        statement = _INSERTS[tx.dialect.name](reply_subjects).on_conflict_do_nothing()
+        statement = insert_if_new(tx, reply_subjects)
         tx.execute(statement, [{"key": key, "subject": subject} for key, subject in pairs])
 
 

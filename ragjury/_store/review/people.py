@@ -1,9 +1,9 @@
 """Reviewers and their accounts. Nobody is ever deleted, since labels carry their name."""
 
 from sqlalchemy import ColumnElement, delete, insert, select, update
-from sqlalchemy.dialects import postgresql, sqlite
 
 from ragjury._records.people import Person
+from ragjury._store.bulk import insert_if_new
 from ragjury._store.database import Transaction
 from ragjury._store.schema import accounts, now, reviewers
 
@@ -53,9 +53,8 @@ def find_or_add(tx: Transaction, name: str, *, is_model: bool = False) -> Person
     if person := named(tx, name):
         return person
     # Another process may be adding them. No lock is taken, since an import would hold it for long.
-    insert_for = postgresql.insert if tx.dialect.name == "postgresql" else sqlite.insert
     row = {"name": name, "folded_name": name.casefold(), "is_model": is_model}
-    tx.execute(insert_for(reviewers).values(row).on_conflict_do_nothing())
+    tx.execute(insert_if_new(tx, reviewers).values(row))
     return find_or_add(tx, name)
 
 
