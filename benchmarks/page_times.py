@@ -28,7 +28,7 @@ _FOLLOW = """(href) => new Promise((resolve, reject) => {
   const observer = new MutationObserver(() => (hasRun = true));
   observer.observe(app, { attributeFilter: ["data-test-script-state"] });
   link.setAttribute("href", href);
-  app.querySelector("[data-testid=stMain] .stHtml h1").append(link);
+  document.body.append(link);
   const began = performance.now();
   link.click();
   const check = () => {
@@ -74,7 +74,7 @@ def run_json(source: Path, url: str, *arguments: str) -> Any:
 
 @contextmanager
 def browsing(serve: list[str]) -> Iterator[tuple[Page, Dashboard]]:
-    """Start a dashboard with this command, and open a page of it that has next to nothing on it."""
+    """Start a dashboard with this command, and open its Rubrics page, which has little on it."""
     server = Dashboard(command=[*serve, "--no-browser", "--port={port}"])
     try:
         with sync_playwright() as playwright:
@@ -86,17 +86,12 @@ def browsing(serve: list[str]) -> Iterator[tuple[Page, Dashboard]]:
             )
             page = context.new_page()
             page.set_default_timeout(600_000)
-            leave(page, server)
+            page.goto(f"{server.url}/rubrics")
+            page.wait_for_selector("[data-test-script-state=notRunning] .stHtml h1")
+            page.wait_for_function("window.ragjuryFollowsLinks || window.ragjuryLinks")
             yield page, server
     finally:
         server.kill()
-
-
-def leave(page: Page, server: Dashboard) -> None:
-    """Load the Rubrics page, from which every view is timed."""
-    page.goto(f"{server.url}/rubrics")
-    page.wait_for_selector("[data-test-script-state=notRunning] .stHtml h1")
-    page.wait_for_function("window.ragjuryFollowsLinks || window.ragjuryLinks")
 
 
 def follow(page: Page, view: str, lacks: str = _FAILURES) -> float:
@@ -107,10 +102,7 @@ def follow(page: Page, view: str, lacks: str = _FAILURES) -> float:
     seconds = float(page.evaluate(_FOLLOW, f"./{view}")) / 1000
     unwanted = page.locator(f"{_FAILURES}, {lacks}").all_inner_texts()
     assert not unwanted, f"/{view}: {unwanted}"
-    page.go_back()
-    page.wait_for_url("**/rubrics*")
-    page.wait_for_timeout(100)
-    page.wait_for_selector("[data-test-script-state=notRunning] .stHtml h1")
+    page.evaluate(_FOLLOW, "./rubrics")
     return seconds
 
 
