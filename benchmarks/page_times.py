@@ -24,6 +24,7 @@ REVIEWER = "Benchmark one"
 _FOLLOW = """(href) => new Promise((resolve, reject) => {
   const app = document.querySelector("[data-testid=stApp]"), link = document.createElement("a");
   const all = (selector) => [...app.querySelectorAll(selector)];
+  const title = () => app.querySelector("[data-testid=stMain] h1")?.textContent, left = title();
   let hasRun = false;
   const observer = new MutationObserver(() => (hasRun = true));
   observer.observe(app, { attributeFilter: ["data-test-script-state"] });
@@ -32,7 +33,7 @@ _FOLLOW = """(href) => new Promise((resolve, reject) => {
   const began = performance.now();
   link.click();
   const check = () => {
-    const isDrawn = hasRun && app.dataset.testScriptState === "notRunning"
+    const isDrawn = hasRun && title() !== left && app.dataset.testScriptState === "notRunning"
       && !all("[data-testid=stSkeleton]").some((skeleton) => skeleton.offsetHeight)
       && all("[data-testid=stPlotlyChart]").every((chart) => chart.querySelector(".subplot"));
     if (isDrawn) requestAnimationFrame(() => resolve(performance.now() - began));
@@ -41,6 +42,8 @@ _FOLLOW = """(href) => new Promise((resolve, reject) => {
   };
   check();
 })"""
+# The earlier release stops listening for a moment whenever the page changes.
+_IS_LISTENING = "window.ragjuryFollowsLinks || window.ragjuryLinks?.signal.aborted === false"
 _FAILURES = "[data-testid=stException], .notice.bad[role=alert]"
 
 
@@ -88,7 +91,6 @@ def browsing(serve: list[str]) -> Iterator[tuple[Page, Dashboard]]:
             page.set_default_timeout(600_000)
             page.goto(f"{server.url}/rubrics")
             page.wait_for_selector("[data-test-script-state=notRunning] .stHtml h1")
-            page.wait_for_function("window.ragjuryFollowsLinks || window.ragjuryLinks")
             yield page, server
     finally:
         server.kill()
@@ -99,11 +101,17 @@ def follow(page: Page, view: str, lacks: str = _FAILURES) -> float:
 
     It must then have no error, and nothing that the selector `lacks` matches.
     """
-    seconds = float(page.evaluate(_FOLLOW, f"./{view}")) / 1000
+    seconds = _click(page, view)
     unwanted = page.locator(f"{_FAILURES}, {lacks}").all_inner_texts()
     assert not unwanted, f"/{view}: {unwanted}"
-    page.evaluate(_FOLLOW, "./rubrics")
+    _click(page, "rubrics")
     return seconds
+
+
+def _click(page: Page, view: str) -> float:
+    page.wait_for_timeout(100)
+    page.wait_for_function(_IS_LISTENING)
+    return float(page.evaluate(_FOLLOW, f"./{view}")) / 1000
 
 
 def first_looks(source: Path, url: str, views: Iterable[str], looks: int) -> dict[str, float]:
