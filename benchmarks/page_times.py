@@ -134,7 +134,7 @@ def first_looks(source: Path, url: str, views: Iterable[str], looks: int) -> dic
 
 
 def _outdate_caches(url: str) -> None:
-    """Whatever a page caches has a run's revision or its time of creation in its key."""
+    """The pages' caches of numbers have a run's revision or its time of creation in their key."""
     with writing(url) as tx:
         later = "created_at + interval '1 second'"
         if tx.dialect.name == "sqlite":

@@ -3,7 +3,7 @@
 python -m benchmarks.scale [CASES [FOLDER]]
 
 The earlier release fills the store and serves it, and then this checkout does. It takes about 20
-minutes and 6 GB of disk. A FOLDER keeps the two runs that are evaluated, for another time.
+minutes and 4 GB of disk. A FOLDER keeps the two runs that are evaluated, for another time.
 """
 
 import json
