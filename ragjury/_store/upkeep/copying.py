@@ -158,8 +158,13 @@ def _read_rows(tx: Transaction, table: Table, condition: ColumnElement[bool]) ->
         type_coerce(column, Text) if isinstance(column.type, Json) else column for column in table.c
     ]
     query = select(*columns).where(condition).execution_options(yield_per=5_000)
-    with _reading(tx):
-        yield from map(tuple, tx.execute(query))
+    try:
+        with _reading(tx):
+            yield from map(tuple, tx.execute(query))
+    except (TypeError, ValueError):
+        # SQLite keeps any value in any column, so a damaged time shows only as it is read.
+        sign = f"a time in the table {table.name} cannot be read"
+        raise failures.damaged(str(tx.engine.url.database), sign) from None
 
 
 def _with_times_as_text(row: Row, tx: Transaction) -> Row:
@@ -202,6 +207,8 @@ def checked_copy(backup: Path, copy: Path) -> None:
             (integrity,) = destination.execute("PRAGMA integrity_check(1)").fetchone()
             if integrity != "ok":
                 raise sqlite3.DatabaseError(integrity)
+            if broken := destination.execute("PRAGMA foreign_key_check").fetchone():
+                raise sqlite3.DatabaseError(f"a row of {broken[0]} refers to one that is missing")
             # This fails for another application's database.
             destination.execute("SELECT 1 FROM alembic_version, run_metrics LIMIT 0")
     except (sqlite3.Error, UnicodeDecodeError) as error:
