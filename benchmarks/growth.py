@@ -16,6 +16,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from functools import partial
+from importlib import import_module
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from typing import NamedTuple
@@ -107,7 +108,8 @@ class Growth(NamedTuple):
 
 def measure_axis(axis: Axis, size: int, tries: int) -> list[Growth]:
     """The growth of each of the axis's operations, from the size to ten times the size."""
-    # A first round in this process loads the libraries.
+    # A first round in this process loads the libraries, but a tiny input needs no test of SciPy's.
+    import_module("scipy.stats")
     with scratch_folder():
         axis.write_files(axis.min_size)
         for operation in axis.operations:
