@@ -238,3 +238,19 @@ def test_packed_blocks_forget_an_erased_user():
     with workspace.write() as tx:
         tx.execute(schema.packed_blocks.delete())
     assert before != after == loaded()
+
+
+def test_a_live_run_on_a_case_that_is_erased_meanwhile_stores_nothing():
+    workspace = open_workspace()
+    log_traffic(workspace, marked=1)
+    ragjury.load_run("chat").export("exported.jsonl")
+    ragjury.datasets.publish("exported.jsonl", "golden")
+
+    def erase_and_answer(question):
+        ragjury.streams.erase(user=USER)
+        return answer(question)
+
+    with pytest.raises(ragjury.InputError, match="erased meanwhile"):
+        ragjury.run("golden", erase_and_answer, concurrency=1)
+    assert tables_with(workspace) == set()
+    assert len(ragjury.run("golden@1", answer)) == len(ragjury.run("golden", answer)) == 1
