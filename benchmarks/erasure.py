@@ -59,10 +59,10 @@ def measured(workspace: Workspace, erase: Callable[[], Any]) -> list[str]:
     longest = 0.0
 
     @contextmanager
-    def timed_write() -> Iterator[Transaction]:
+    def timed_write(**options: bool) -> Iterator[Transaction]:
         nonlocal longest
         began = time.perf_counter()
-        with write() as tx:
+        with write(**options) as tx:
             yield tx
         longest = max(longest, time.perf_counter() - began)
 
