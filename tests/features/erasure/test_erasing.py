@@ -102,15 +102,18 @@ def test_what_arrives_late_does_not_bring_the_text_back(workspace, judge):
     shown = reviewer.send(prefetch=9)["items"]
     item = next(key for key, view in shown.items() if "xqzvkname" in view["question"])
 
+    erased = []
+
     def erase_while_judging(call):
         # The first call is the trial, which comes before the texts are loaded for scoring.
-        if len(judge.calls) == 2:
-            ragjury.streams.erase(user=USER)
+        if call is not judge.calls[0] and not erased:
+            erased.append(ragjury.streams.erase(user=USER).records)
         return quoting(call)
 
     judge.script = erase_while_judging
     ragjury.judges.create("safe", queue="q", criterion="safe")
     assert ragjury.load_run("chat").score("judge.safe").metrics["judge.safe"].scored == 3
+    assert erased == [3]
 
     late = {
         "item": item,
