@@ -368,7 +368,9 @@ def shared_outputs(tx: Transaction, first: RunInfo, second: RunInfo) -> Sequence
     query = (
         select(cases.c.key, outputs.c.id, second_outputs.c.id, is_reworded)
         .select_from(tables)
-        .where(_first_outputs_of(first), within(second, second_outputs.c.id))
+        .where(outputs.c.run_id == first.id, is_first(first, outputs.c.id))
+        # Adding 0 keeps SQLite from trying each id of one window with each output of the other run.
+        .where(within(first, outputs.c.id + 0), within(second, second_outputs.c.id + 0))
         .where(is_first(second, second_outputs.c.id))
         .order_by(outputs.c.id)
     )

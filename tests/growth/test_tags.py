@@ -15,6 +15,7 @@ from ragjury._features.results import (
     slice_members,
     subgroup_tags,
 )
+from ragjury._store import runs
 from tests.support.streams import stream_of
 from tests.support.work import assert_linear
 
@@ -134,3 +135,17 @@ def test_slices_with_equal_scores_share_an_aggregate_only_if_they_are_grouped_al
 
     assert aggregates == [vector.aggregate(part) for part in parts]
     assert len(set(map(id, aggregates))) == 2
+
+
+def test_two_windows_are_paired_without_trying_each_record_with_each(workspace):
+    def prepare(size):
+        later = workspace.run(sessions_window(workspace, size))
+        earlier = workspace.run(f"chat{size}@2026-03-01..2026-03-01")
+
+        def pair():
+            with workspace.read() as tx:
+                assert not runs.shared_outputs(tx, earlier, later)
+
+        return pair
+
+    assert_linear(prepare, 25)

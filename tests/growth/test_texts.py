@@ -73,6 +73,22 @@ def index_of(root_sets):
     return PassageIndex([[Sentence(0, 0, "", list(roots)) for roots in root_sets]], set("abcdefgh"))
 
 
+def test_a_words_sentences_are_not_gone_through_for_each_claim():
+    passes = []
+
+    class Positions(list):
+        def __iter__(self):
+            passes.append(len(self))
+            return super().__iter__()
+
+    index = index_of([{"a", "b"}, {"b", "c"}] * 10)
+    index.positions = {root: Positions(found) for root, found in index.positions.items()}
+    for _ in range(5):
+        assert index.cover({"a", "b", "c"}) == [(0, {"a", "b"}), (1, {"c"})]
+
+    assert sorted(passes) == [10, 10, 20]
+
+
 @settings(max_examples=25)
 @given(st.lists(st.sets(st.sampled_from("abcdefgh")), max_size=30), st.integers(1, 5), st.data())
 def test_a_claims_first_source_is_the_first_sentence_with_most_of_its_words(
