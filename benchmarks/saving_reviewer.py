@@ -4,11 +4,30 @@
 """
 
 import importlib
+import os
 import sys
+import threading
 import time
+from pathlib import Path
 from uuid import uuid4
 
+import ragjury
 from ragjury._core.workspace import open_workspace
+
+
+def upload_when_asked() -> None:
+    """Import a file of ratings in a thread, as the dashboard does, and then remove the file."""
+    from ragjury._ui.frame.server import SWITCH_INTERVAL_S
+
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    upload = Path("upload.csv")
+    while not upload.exists():
+        time.sleep(0.1)
+    try:
+        ragjury.import_ratings(upload, queue="uploaded", scale="1-5")
+    except BaseException:
+        os._exit(1)
+    upload.unlink()
 
 
 def main(queue: str) -> None:
@@ -16,6 +35,7 @@ def main(queue: str) -> None:
     try:
         sync = importlib.import_module("ragjury._features.review").sync_annotations
         labels_key, loaded_key, leased_key = "labels", "loaded", "leased"
+        threading.Thread(target=upload_when_asked, daemon=True).start()
     except ModuleNotFoundError:
         sync = importlib.import_module("ragjury._core.judging").exchange
         labels_key, loaded_key, leased_key = "verdicts", "have", "hand"

@@ -51,6 +51,7 @@ WORKS = [
         "Importing ratings into a new queue", "review import ratings.csv --queue rated --scale 1-5"
     ),
     Work("Importing ratings into the reviewer's queue", "review import ratings.csv --queue live"),
+    Work("Importing ratings in the reviewer's own process", "UPLOAD", False),
     Work("Making a queue", "review create more --run second --overlap 2"),
     Work("Reusing a queue's labels", "review reuse rated --run second", False),
     Work("Asking people about a change", "review ask asked --run second --baseline first", False),
@@ -168,7 +169,11 @@ def slowest_saves(source: Path, size: int, only: str) -> dict[str, float]:
             if (source != CHECKOUT and not is_in_earlier_release) or only not in command:
                 continue
             began = time.time()
-            if command:
+            if command == "UPLOAD":
+                os.link("ratings.csv", "upload.csv")
+                while Path("upload.csv").exists():
+                    saves_until(log, process, time.time())
+            elif command:
                 carry_out(source, command, size)
             else:
                 time.sleep(3)

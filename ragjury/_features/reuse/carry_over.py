@@ -140,7 +140,7 @@ def undo_reuse(workspace: Workspace, queue_name: str, run: RunInfo) -> int:
                 f"Answers of {short_repr(run.name)} are open with {format_list(names)}, whose "
                 "labels could be lost. Try again when they have left the queue."
             )
-        item_ids = {a.item_id for a in queues.queued_answers(tx, queue) if a.run_id == run.id}
+        item_ids = queues.items_of_run(tx, queue, run.id)
         if labelled := len(item_ids & judgments.labelled_items(tx, queue)):
             raise InputError(
                 f"Reviewers have labelled {pluralize(labelled, 'answer')} of "

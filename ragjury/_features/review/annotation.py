@@ -324,7 +324,7 @@ def _renew_leases(
         # Undoing a label turns its slot back into a lease, even in a closed queue.
         slots.release(tx, reviewer.id, leased)
         return _Leases([], 0)
-    free, _ = slots.count_open_items(tx, queue, reviewer.id, moment)
+    free = slots.count_free_items(tx, queue, reviewer.id, moment, 4 * _DEFAULT_MAX_LEASES)
     fair_share = min((free + len(leased) + controls_left) // 4, _DEFAULT_MAX_LEASES)
     quota = max(_MIN_LEASES, fair_share, min(request.prefetch, _MAX_LEASES))
 

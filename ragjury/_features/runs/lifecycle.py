@@ -146,7 +146,7 @@ def delete_run(workspace: Workspace, run: RunInfo) -> Removal:
         own_queues += [stream.feedback_queue, stream.reports_queue] if stream else []
         for queue_name in own_queues:
             queue = queues.find_queue(tx, queue_name)
-            if queue and not queues.queued_answers(tx, queue):
+            if queue and not queues.count_items(tx, queue):
                 queues.delete_queue(tx, queue)
     return replace(removal, kept_variants=variants)
 

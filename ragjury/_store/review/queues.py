@@ -267,7 +267,14 @@ def sampled_outputs(tx: Transaction, queue: Queue) -> set[int]:
     query = select(queue_items.c.output_id).where(
         queue_items.c.queue_id == queue.id, queue_items.c.probability.is_not(None)
     )
-    return set(tx.scalars(query))
+    return set(integer_columns(tx, query)[0].tolist())
+
+
+def items_of_run(tx: Transaction, queue: Queue, run_id: int) -> set[int]:
+    """The ids of a queue's items that show a run's answer first."""
+    is_of_run = run_of(queue_items.c.output_id) == run_id
+    query = select(queue_items.c.id).where(queue_items.c.queue_id == queue.id, is_of_run)
+    return set(integer_columns(tx, query)[0].tolist())
 
 
 def set_probability(

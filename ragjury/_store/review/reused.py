@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from sqlalchemy import ColumnElement, delete, exists, func, select
 
 from ragjury._records.review import Queue
-from ragjury._store.bulk import among, insert_rows
+from ragjury._store.bulk import among, insert_rows, integer_columns, plain_rows
 from ragjury._store.database import Transaction
 from ragjury._store.schema import queue_items, reused_labels, slots
 
@@ -23,7 +23,7 @@ def sources(tx: Transaction, queue: Queue) -> dict[int, int]:
     """By the id of each linked item of a queue, that of its source."""
     linked = reused_labels.join(queue_items, queue_items.c.id == reused_labels.c.item_id)
     query = select(reused_labels).select_from(linked).where(queue_items.c.queue_id == queue.id)
-    return dict(tx.execute(query).all())
+    return dict(plain_rows(tx, query))
 
 
 def count(tx: Transaction, queue: Queue) -> int:
@@ -54,4 +54,5 @@ def held_items(tx: Transaction, queue: Queue) -> set[int]:
 
 def asked_items(tx: Transaction, queue: Queue) -> set[int]:
     """The ids of the items that have a label, or for which one was asked."""
-    return set(tx.scalars(select(slots.c.item_id).filter_by(queue_id=queue.id)))
+    (ids,) = integer_columns(tx, select(slots.c.item_id).filter_by(queue_id=queue.id))
+    return set(ids.tolist())

@@ -124,6 +124,14 @@ def count_open_items(
     return free, total - free
 
 
+def count_free_items(
+    tx: Transaction, queue: Queue, reviewer_id: int, now: datetime, maximum: int
+) -> int:
+    """How many items a reviewer could lease now. Counting stops at the maximum."""
+    free = _open_to(queue.id, reviewer_id).where(_is_free(now)).distinct().limit(maximum)
+    return tx.execute(select(func.count()).select_from(free.subquery())).scalar_one()
+
+
 def lease(
     tx: Transaction, queue: Queue, reviewer_id: int, limit: int, now: datetime, until: datetime
 ) -> None:

@@ -13,6 +13,9 @@ from ragjury._formatting import short_repr
 from ragjury._paths import bundled
 from ragjury._ui.frame.auth import MODE_VARIABLE, Mode
 
+# A save gives up Python's lock at each row that it reads, and must not wait the default of 5 ms
+# every time while another thread reads or imports a large upload.
+SWITCH_INTERVAL_S = 0.0002
 _DEFAULT_PORTS = range(8501, 8551)
 _PATH_SEGMENT = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]*")
 
@@ -40,9 +43,7 @@ def serve(host: str, port: int | None, mode: Mode, *, browser: bool, base_path: 
     options += [("server.allowedHosts", allowed) for allowed in allowed_hosts]
     name = "localhost" if host in ("127.0.0.1", "0.0.0.0", "::") else host
     print(f"The dashboard is at http://{name}:{port}{base_path} (Ctrl+C stops it).", flush=True)
-    # A save gives up Python's lock at each row that it reads, and must not wait the default of
-    # 5 ms every time while another thread reads or imports a large upload.
-    sys.setswitchinterval(0.0002)
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     streamlit(["run", str(bundled("app.py")), *(f"--{key}={value}" for key, value in options)])
 
 
