@@ -154,7 +154,7 @@ def delete_run(workspace: Workspace, run: RunInfo) -> Removal:
 def remove_run(tx: Transaction, run: RunInfo, fate: Fate) -> Removal:
     """Delete a run that has no label, and is about to get none."""
     # A label that is being stored at this moment is then either counted, or refused.
-    queues.lock_all(tx)
+    queues.lock_all(tx, run.id)
     require_unlabelled(tx, run, fate)
     removal = Removal(run, queues.waiting_items(tx, run.id))
     queues.withdraw_run(tx, run.id)

@@ -182,18 +182,23 @@ def rename_run(tx: Transaction, old: str, new: str) -> None:
         tx.execute(update(queues).filter_by(id=queue.id).values(settings=settings))
 
 
-def lock_all(tx: Transaction) -> list[Queue]:
+def lock_all(tx: Transaction, run_id: int | None = None) -> list[Queue]:
     """Lock every queue, in the order of their ids, and return them.
 
-    No queue can be created meanwhile, and one that is being created is waited for.
+    No queue can be created meanwhile, and one that is being created is waited for. With a
+    run's id, reviewers can go on saving in the queues that have no item of that run.
     """
     advisory_lock(tx, LockName.QUEUES)
     oldest_first = list_queues(tx)[::-1]
     # Saves go on while a large addition to any of them is waited for.
     for queue in oldest_first:
         lock_items(tx, queue)
+    if tx.dialect.name != "postgresql":
+        return oldest_first
+    affected = None if run_id is None else waiting_items(tx, run_id)
     for queue in oldest_first:
-        lock_slots(tx, queue)
+        if affected is None or queue.name in affected:
+            lock_slots(tx, queue)
     return oldest_first
 
 
