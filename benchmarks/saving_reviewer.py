@@ -8,6 +8,7 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -44,7 +45,11 @@ def main(queue: str) -> None:
     loaded: list[int] = []
     while True:
         began = time.time()
-        reply = sync(workspace, queue, {labels_key: labels, loaded_key: loaded})
+        reply = None
+        while reply is None:
+            # After a minute's wait a save fails, and the page sends it again.
+            with suppress(ragjury.ServiceError):
+                reply = sync(workspace, queue, {labels_key: labels, loaded_key: loaded})
         assert len(reply["stored"]) == len(labels), reply["refused"]
         print(began, time.time(), len(labels), flush=True)
         loaded = reply[leased_key]
