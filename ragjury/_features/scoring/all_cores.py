@@ -13,11 +13,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ragjury._errors import InputError, ServiceError
+from ragjury._errors import InputError, RagJuryError, ServiceError, describe_error
 from ragjury._features.scoring import pickling
 from ragjury._features.scoring.batches import Batch, BatchScorer, ScoredBatch, Unscored
-from ragjury._features.scoring.worker_pool import WorkerPool, result_of
-from ragjury._features.scoring.worker_process import WorkerLost, refuse_models
+from ragjury._features.scoring.plugins import is_built_in
+from ragjury._features.scoring.workers import user_modules
+from ragjury._features.scoring.workers.pool import WorkerPool, result_of
+from ragjury._features.scoring.workers.process import ModelRefused, WorkerLost, refuse_models
 from ragjury._store.scores import ScoreRows
 
 T = TypeVar("T")
@@ -74,6 +76,10 @@ class _Part:
     scorer: BatchScorer
     cpu_seconds: float = 0.0
     elapsed_seconds: float = 0.0
+
+    @property
+    def is_built_in(self) -> bool:
+        return all(is_built_in(evaluator) for evaluator, _ in self.scorer.evaluators)
 
     def score(self, batch: Batch) -> ScoreRows:
         cpu_before, began = time.thread_time(), time.perf_counter()
@@ -150,8 +156,8 @@ class AllCores:
     def _trial(self, pool: WorkerPool) -> Iterator[ScoredBatch]:
         """Move the evaluators that give the same scores in a worker as here.
 
-        One may depend on something that only this process has, such as a variable that was set in
-        an imported module. This process goes on scoring while the worker starts.
+        One may depend on something that only this process has, such as a setting that was made in
+        a library. This process goes on scoring while the worker starts.
         """
         batch = self._unscored.take(SAMPLE_SIZE)
         if not batch:
@@ -163,14 +169,22 @@ class AllCores:
         tried = {part: pickled for part, pickled in pickles.items() if _has("ok", rows_here[part])}
         if not tried:
             return
-        trial = pool.submit(_score_each, list(tried.values()), batch)
+        trial = pool.submit(_try_each, list(tried.values()), batch)
         while not trial.done():
             if not (batch := self._unscored.take(SAMPLE_SIZE)):
                 return
             yield batch, self._score_here(batch)
-        for part, rows_there in _results(list(tried), trial, lambda: None).items():
-            if rows_there == rows_here[part]:
-                self._moved[part] = tried[part]
+        try:
+            results, modules, fingerprint = trial.result()
+        except WorkerLost:
+            return
+        # A difference in the user's modules may show on only a few cases, and not on the trial's.
+        has_same_modules = fingerprint and fingerprint == user_modules.fingerprint(modules)
+        for (part, pickled), rows_there in zip(tried.items(), results, strict=True):
+            is_alike = rows_there == rows_here[part] and (part.is_built_in or has_same_modules)
+            # It may have changed on the batches since.
+            if is_alike and part.pickled() == pickled:
+                self._moved[part] = pickled
 
     def _score_on(
         self, pool: WorkerPool, workers: int, tick: Callable[[], None]
@@ -185,7 +199,8 @@ class AllCores:
         for batch, sent, call in _read_ahead(calls(), workers):
             rows = _results(sent, call, tick)
             for part in self._parts:
-                if part not in rows:
+                # One that has come back may have changed since this batch was sent.
+                if part not in rows or part not in self._moved:
                     self._moved.pop(part, None)
                     rows[part] = part.score(batch)
             yield batch, _merged(list(rows.values()))
@@ -221,7 +236,22 @@ def _core_count() -> int:
 
 
 def _score(pickled: bytes, batch: Batch) -> ScoreRows:
-    return pickling.loads(pickled).score(batch)
+    try:
+        scorer = pickling.loads(pickled)
+    except RagJuryError:
+        raise
+    except Exception as error:
+        raise InputError(f"A worker cannot load an evaluator: {describe_error(error)}") from None
+    return scorer.score(batch)
+
+
+def _try_each(
+    pickles: Sequence[bytes], batch: Batch
+) -> tuple[list[ScoreRows | None], list[str], str | None]:
+    """Do as `_score_each`, and add which of the user's modules that took, and their fingerprint."""
+    results = _score_each(pickles, batch)
+    modules = user_modules.loaded()
+    return results, modules, user_modules.fingerprint(modules)
 
 
 def _score_each(pickles: Sequence[bytes], batch: Batch) -> list[ScoreRows | None]:
@@ -237,6 +267,6 @@ def _score_cleanly(pickled: bytes, batch: Batch) -> ScoreRows | None:
         rows = scorer.score(batch)
         # An evaluator that changes as it scores, such as by counting, must do so where it is seen.
         has_changed = pickling.dumps(scorer) != state_before
-    except Exception:
+    except (Exception, ModelRefused):
         return None
     return None if has_changed or _has("error", rows) else rows

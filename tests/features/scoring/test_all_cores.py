@@ -7,13 +7,16 @@ import sys
 import threading
 import time
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 from pandas.testing import assert_frame_equal
 
 import ragjury
 from ragjury import Score
-from ragjury._features.scoring import all_cores, worker_pool
+from ragjury._features.scoring import all_cores
+from ragjury._features.scoring.workers import user_modules
+from ragjury._features.scoring.workers.pool import WorkerPool
 from ragjury._store import scores
 from tests.support.judged import towns
 from tests.support.waiting import wait_for
@@ -34,9 +37,16 @@ def words(case):
         os.kill(os.getpid(), signal.SIGKILL)
     return len(case.answer.split()) + int(Path(__file__).with_name("bonus.txt").read_text())
 """
+RULES = """
+class Rules:
+    STRICT = True
+rules = Rules()
+rules.limits, rules.owner, rules.lock = {"a": [1]}, rules, object()
+def check(text): return text > 'a'
+"""
 # It has no `__main__` guard.
 SCRIPT = """
-import os, time
+import os, subprocess
 from pathlib import Path
 import ragjury
 
@@ -47,8 +57,10 @@ with open("starts", "a") as file:
 def number(case):
     "The case's number."
     Path(f"number-{os.getpid()}").touch()
-    while int(case.id) >= 300 and Path("hold").exists():
-        time.sleep(0.05)
+    if int(case.id) >= 300:
+        program = subprocess.Popen(["sleep", "100"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        Path(f"program-{program.pid}").touch()
+        program.wait()
     return int(case.id)
 
 rows = [{"id": n, "answer": "A"} for n in range(400)]
@@ -70,14 +82,14 @@ def any_run_is_large(monkeypatch):
     """Workers start for any run, and it waits for their trial."""
     monkeypatch.setattr(all_cores, "MIN_CPU_SECONDS_PER_WORKER", 1e-9)
     monkeypatch.setattr(all_cores, "SAMPLE_SIZE", 10)
-    submit = worker_pool.WorkerPool.submit
+    submit = WorkerPool.submit
 
     def submit_and_wait(pool, *call):
         future = submit(pool, *call)
         future.exception()
         return future
 
-    monkeypatch.setattr(worker_pool.WorkerPool, "submit", submit_and_wait)
+    monkeypatch.setattr(WorkerPool, "submit", submit_and_wait)
 
 
 @pytest.mark.slow
@@ -85,9 +97,10 @@ def test_workers_change_no_score_whatever_the_evaluators_do(any_run_is_large, wr
     write("own/wordy.py", PLUGIN)
     write("own/bonus.txt", "1")
     write("ragjury.toml", 'evaluator_folders = ["own"]\nmax_workers = 2')
-    write("lib/tunable.py", "LIMIT = 0\ndef is_long(text): return len(text) > LIMIT")
-    write("lib/torch.py", "")
-    monkeypatch.syspath_prepend("lib")
+    write("site-packages/tunable.py", "LIMIT = 0\ndef is_long(text): return len(text) > LIMIT")
+    write("site-packages/torch.py", "")
+    write("site-packages/sitecustomize.py", "print('Started.', flush=True)")
+    monkeypatch.syspath_prepend("site-packages")
     import tunable
 
     tunable.LIMIT = 1_000
@@ -107,12 +120,15 @@ def test_workers_change_no_score_whatever_the_evaluators_do(any_run_is_large, wr
     def noting(case):
         if case.id in ("t200", "t250"):
             noted.append(case.id)
-        return 1
+        return bool(noted)
 
     @ragjury.metric
     def with_model(case):
         if case.id == "t150":
-            __import__("torch")
+            try:
+                __import__("torch")
+            except ImportError:
+                return 0
         return 1
 
     metrics = ["words", "token_f1", "groundedness", tuned, locked, noting, with_model]
@@ -120,6 +136,7 @@ def test_workers_change_no_score_whatever_the_evaluators_do(any_run_is_large, wr
     try:
         spread = ragjury.evaluate(towns(300), metrics=metrics)
         assert noted == ["t200", "t250"]
+        noted.clear()
         alone = ragjury.evaluate(towns(300), metrics=metrics, workers=1)
     finally:
         for module in ("torch", "tunable"):
@@ -130,6 +147,42 @@ def test_workers_change_no_score_whatever_the_evaluators_do(any_run_is_large, wr
     workers = processes_of("words") - {os.getpid()}
     assert len(workers) == 2, "one was killed, and another took its batch"
     assert not any(map(is_running, workers))
+
+
+@pytest.mark.slow
+def test_a_variable_set_in_a_users_module_counts_on_rare_cases(
+    any_run_is_large, write, monkeypatch
+):
+    write("ragjury.toml", "max_workers = 2")
+    write("lib/rules.py", "BANNED = set()")
+    monkeypatch.syspath_prepend("lib")
+    import rules
+
+    rules.BANNED.add("t70")
+
+    @ragjury.metric
+    def banned(case):
+        return case.id in rules.BANNED
+
+    try:
+        assert ragjury.evaluate(towns(80), metrics=[banned]).metrics["banned"].value == 1 / 80
+    finally:
+        del sys.modules["rules"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["rules.limits['a'].append(2)", "Rules.STRICT = False", "def check(text): return text > 'b'"],
+)
+def test_a_modules_fingerprint_shows_its_variables_and_its_code(change, monkeypatch):
+    def fingerprint(after=""):
+        module = ModuleType("rules")
+        module.__file__ = "rules.py"
+        monkeypatch.setitem(sys.modules, "rules", module)
+        exec(RULES + after, vars(module))
+        return user_modules.fingerprint(["rules"])
+
+    assert fingerprint() == fingerprint() != fingerprint(change)
 
 
 def test_a_small_run_starts_no_worker(monkeypatch):
@@ -150,7 +203,6 @@ def test_without_an_interpreter_to_start_the_run_is_scored_here(
 @pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl+C", "killed"])
 def test_a_stopped_script_keeps_its_scores_and_leaves_no_worker(stop, write):
-    Path("hold").touch()
     script = subprocess.Popen(
         [sys.executable, write("script.py", SCRIPT)], stderr=subprocess.PIPE, text=True
     )
@@ -158,13 +210,12 @@ def test_a_stopped_script_keeps_its_scores_and_leaves_no_worker(stop, write):
     def scored():
         return ragjury.load_run("r").metrics["number"].scored
 
-    wait_for(lambda: len(processes_of("number")) == 2 and scored() > 200)
+    wait_for(lambda: len(processes_of("program")) == 2 and scored() > 200)
     kept = scored()
     script.send_signal(stop)
     script.wait()
-    Path("hold").unlink()
     assert script.communicate()[1].count("Traceback") == (1 if stop == signal.SIGINT else 0)
-    wait_for(lambda: not any(map(is_running, processes_of("number"))))
+    wait_for(lambda: not any(map(is_running, processes_of("number") | processes_of("program"))))
     assert kept <= scored() <= 300
     assert Path("starts").read_text() == "started\n"
 
@@ -172,7 +223,7 @@ def test_a_stopped_script_keeps_its_scores_and_leaves_no_worker(stop, write):
 def test_an_evaluator_that_waits_for_a_service_stays_here(any_run_is_large, monkeypatch, write):
     write("ragjury.toml", "max_workers = 2")
     monkeypatch.setattr(all_cores, "SAMPLE_SIZE", 1)
-    monkeypatch.delattr(worker_pool.WorkerPool, "submit")
+    monkeypatch.delattr(WorkerPool, "submit")
 
     @ragjury.metric
     def asking(answer):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Self
 
-from ragjury._features.scoring.worker_process import WorkerLost, WorkerProcess, request
+from ragjury._features.scoring.workers.process import WorkerLost, WorkerProcess, request
 
 # How many workers may die on one call before it is given up.
 _MAX_ATTEMPTS = 3
