@@ -81,14 +81,13 @@ def dashboard(
 @stops_gently
 def demo(port: int | None, host: str, read_only: bool, no_browser: bool, postgres: bool) -> None:
     """Open the dashboard on a demo, which has a database of its own."""
-    from ragjury._demo import open_demo, start_study
+    from ragjury._demo import open_demo, running_study
     from ragjury._demo.papers import offering_papers
     from ragjury._ui.frame.server import serve
 
     click.echo(f"The demo is in {open_demo().db.display_name}.")
-    start_study()
     os.environ["RAGJURY_DEMO"] = "1"
-    with offering_papers(at_once=postgres):
+    with running_study(), offering_papers(at_once=postgres):
         serve(host, port, "read-only" if read_only else "alone", browser=not no_browser)
 
 

@@ -2,8 +2,10 @@
 
 import json
 import os
+import signal
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +25,7 @@ from ragjury._demo import (
     verdicts,
 )
 from ragjury._demo.desk_agent import MODEL
-from ragjury._errors import InputError
+from ragjury._errors import InputError, RagJuryError
 from ragjury._features.authoring import queue_cases
 from ragjury._features.corpus import import_corpus, list_corpora
 from ragjury._features.datasets import import_dataset, set_corpus
@@ -137,37 +139,58 @@ def open_demo() -> Workspace:
     return workspace
 
 
-def start_study() -> None:
-    """Run the demo's study in another process, while the visitor reads the first page."""
-    if _is_study_needed(demo_workspace()):
-        jobs.start_python("-c", "from ragjury._demo import add_study; add_study()")
+@contextmanager
+def running_study() -> Iterator[None]:
+    """Run the demo's study in another process, while the visitor reads the first page.
+
+    That process is stopped with the demo, and the next start continues the study.
+    """
+    if _study_state(demo_workspace()) == "done":
+        yield
+        return
+    process = jobs.start_python("-c", "import ragjury._demo as demo; demo._run_study_quietly()")
+    try:
+        yield
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def _run_study_quietly() -> None:
+    # Stopping as on Ctrl+C gives the study's lease back at once.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The Tuning page tries again, and shows what goes wrong.
+    with suppress(KeyboardInterrupt, RagJuryError):
+        _run_study()
 
 
 def add_study() -> None:
     """Run the demo's study, which takes seconds, unless it has ended or is running elsewhere."""
-    from ragjury._features.tuning import read_study_config, run_study
-    from ragjury._render.tuning import study_json
-
-    workspace = demo_workspace().acting_as("admin", "the demo")
+    workspace = demo_workspace()
     with _filling:
-        if not _is_study_needed(workspace):
+        if _study_state(workspace) in ("running", "done"):
             return
-        config = read_study_config(bundled("data", "demo", "study.toml"))
-        config = config.model_copy(update={"apply_to": str(working_file("demo-assistant.json"))})
         try:
-            run_study(workspace, config, study_json, resume=True)
+            _run_study()
         except InputError:
             # Another process may have begun it at the same moment.
-            if _is_study_needed(workspace):
+            if _study_state(workspace) not in ("running", "done"):
                 raise
 
 
-def _is_study_needed(workspace: Workspace) -> bool:
+def _run_study() -> None:
+    from ragjury._features.tuning import read_study_config, run_study
+    from ragjury._render.tuning import study_json
+
+    config = read_study_config(bundled("data", "demo", "study.toml"))
+    config = config.model_copy(update={"apply_to": str(working_file("demo-assistant.json"))})
+    run_study(demo_workspace().acting_as("admin", "the demo"), config, study_json, resume=True)
+
+
+def _study_state(workspace: Workspace) -> str | None:
     from ragjury._features.tuning import study_names, study_status
 
-    if _STUDY not in study_names(workspace):
-        return True
-    return study_status(workspace, _STUDY).state == "interrupted"
+    return study_status(workspace, _STUDY).state if _STUDY in study_names(workspace) else None
 
 
 def add_judge() -> None:

@@ -5,7 +5,7 @@ import pytest
 import ragjury
 from ragjury import Run
 from ragjury._core.workspace import open_workspace
-from ragjury._demo import RUNS, add_study, demo_workspace, library, open_demo, start_study
+from ragjury._demo import RUNS, add_study, demo_workspace, library, open_demo, running_study
 from ragjury._features.results import default_run
 from ragjury._features.review import rate_answer
 from ragjury._features.tuning import study_names, study_status
@@ -56,13 +56,16 @@ def test_the_demos_ratings_are_marked_and_are_of_the_answers_it_gives(filled_dem
 
 
 @pytest.mark.slow
-def test_the_demos_study_runs_in_the_background(filled_demo):
+def test_the_demos_study_runs_in_the_background_and_stops_with_the_demo(filled_demo, capfd):
     demo = demo_workspace()
-    start_study()
-    wait_for(lambda: study_names(demo))
-    add_study()  # A visit to the page neither waits for it nor fails.
-    assert study_status(demo, "assistant").state == "running"
-    wait_for(lambda: study_status(demo, "assistant").state != "running")
+    with running_study():
+        wait_for(lambda: study_names(demo) and study_status(demo, "assistant").study.start.decision)
+        add_study()  # A visit to the page neither waits for it nor fails.
+        assert study_status(demo, "assistant").state == "running"
+    assert study_status(demo, "assistant").state == "interrupted"
+    assert not capfd.readouterr().err
+    with running_study():
+        wait_for(lambda: study_status(demo, "assistant").state == "done")
     assert study_status(demo, "assistant").study.outcome.verdict == "gain"
 
 
