@@ -84,6 +84,9 @@ _RUN_LENGTH = 16
 _MIN_SHARED = 0.4
 # A parser may have put a title or a page's header at a chunk's edge.
 _MIN_SHARED_INSIDE = 0.75
+# Most short texts are only ASCII words with a mark after some, and need no look at each word.
+_PLAIN_WORDS = re.compile(r"(?:[A-Za-z0-9]++[.,;:!?]*+(?: ++|\Z))*+")
+_CLOSING_MARK = re.compile("[.,;:!?]")
 _ARTICLES = frozenset({"a", "an", "the"})
 
 # Korean particles, copulas, and the verbs that follow a noun (하다, 되다), longest first.
@@ -153,7 +156,10 @@ def answer_tokens(text: str) -> list[str]:
     >>> answer_tokens("The answer is -3.5, not 1,000.")
     ['answer', 'is', '-3.5', 'not', '1000']
     """
-    tokens = list(chain.from_iterable(map(_answer_tokens, text.split())))
+    if _PLAIN_WORDS.fullmatch(text):
+        tokens = _CLOSING_MARK.sub("", text).lower().split()
+    else:
+        tokens = list(chain.from_iterable(map(_answer_tokens, text.split())))
     # A last "a" is not an article: vitamin A, option A.
     return [token for token in tokens[:-1] if token not in _ARTICLES] + tokens[-1:]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ragjury.text import is_refusal, sentences
+from ragjury.text import answer_tokens, is_refusal, sentences
 
 
 @pytest.mark.parametrize(
@@ -41,3 +41,11 @@ def test_sentences_also_end_in_other_marks_or_in_nothing():
         "東京も首都です！",
         "끝",
     ]
+
+
+@pytest.mark.parametrize(
+    "words", ["The Cat, a dog?! A", "is 3. 5 or 3.5", "a,b ;c", "1,000 an", "", "plan A.  "]
+)
+def test_plain_words_are_split_as_any_others_are(words):
+    # A tab is a space too, but takes the text through the rules for each word.
+    assert answer_tokens(words) == answer_tokens(f"\t{words}")

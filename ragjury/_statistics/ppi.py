@@ -213,11 +213,11 @@ def is_atypical(scores: Values, all_scores: Values) -> bool:
     """Test whether a sample's scores rank too high or too low for it to have been random."""
     if len(scores) < MIN_LABELS_TO_TUNE or len(scores) == len(all_scores) or not np.ptp(all_scores):
         return False
-    _, ties = np.unique(all_scores, return_counts=True)
+    distinct, ties = np.unique(all_scores, return_counts=True)
     # The variance of the mid-ranks, as in the Mann–Whitney test.
     variance = (1 - float(((ties / len(all_scores)) ** 3).sum())) / 12
     standard_error = math.sqrt(variance / len(scores))
-    deviation = abs(_percentile_ranks(scores, all_scores).mean() - 0.5)
+    deviation = abs(_percentile_ranks(scores, distinct, ties.astype(np.float64)).mean() - 0.5)
     return bool(deviation > _ATYPICAL_STANDARD_ERRORS * standard_error)
 
 

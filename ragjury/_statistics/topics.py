@@ -131,11 +131,15 @@ def shift(vectors: Vectors, first_size: int, seed: int = 0) -> Shift:
 
 def _squared_mmds(squared_distances: _Matrix, assignments: _Matrix) -> _Matrix:
     """For each assignment, the squared maximum mean discrepancy, with a Gaussian kernel."""
-    kernel = np.exp(-squared_distances / (np.median(squared_distances) or 1))
+    from scipy.linalg.blas import dtrmm
+
+    kernel = squared_distances / -(np.median(squared_distances) or 1)
+    np.exp(kernel, out=kernel)
     np.fill_diagonal(kernel, 0)
     second_size = assignments[0].sum()
     first_size = len(kernel) - second_size
-    within_second = np.einsum("ij,ij->i", assignments @ kernel, assignments)
+    # The kernel is symmetric, so its upper triangle gives half the sum for half the work.
+    within_second = 2 * np.einsum("ji,ij->i", dtrmm(1.0, kernel.T, assignments.T), assignments)
     between = assignments @ kernel.sum(axis=1) - within_second
     within_first = kernel.sum() - within_second - 2 * between
     return np.asarray(

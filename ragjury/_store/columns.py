@@ -3,7 +3,7 @@
 import base64
 import io
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -128,14 +128,31 @@ def _narrow_if_exact(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _unpack(packed: Row[Any]) -> ScoreColumn:
-    stream = io.BytesIO(zlib.decompress(base64.b64decode(packed.arrays)))
-    first_id, id_steps, numbers, kinds = (np.load(stream, allow_pickle=False) for _ in range(4))
+    first_id, id_steps, numbers, kinds = _saved_arrays(
+        zlib.decompress(base64.b64decode(packed.arrays))
+    )
+    # A run's ids mostly follow each other, and then need no adding up.
+    if len(first_id) and (id_steps[1:] == 1).all():
+        ids = np.arange(int(first_id[0]), int(first_id[0]) + len(id_steps), dtype=np.int64)
+    else:
+        ids = first_id + id_steps.cumsum(dtype=np.int64)
     return ScoreColumn(
-        ids=first_id + id_steps.cumsum(dtype=np.int64),
+        ids=ids,
         numbers=numbers.astype(np.float64),
-        kinds=kinds.astype(np.int64),
+        # Bytes are compared sooner, but the indexes of patterns are also computed with.
+        kinds=kinds.astype(np.int64 if packed.patterns else np.int8),
         patterns=[tuple(map(tuple, pattern)) for pattern in packed.patterns],
     )
+
+
+def _saved_arrays(data: bytes) -> Iterator[NDArray[Any]]:
+    """The arrays that `np.save` wrote one after another. Unlike `np.load`, this copies none."""
+    stream = io.BytesIO(data)
+    while stream.tell() < len(data):
+        np.lib.format.read_magic(stream)
+        (length,), _, dtype = np.lib.format.read_array_header_1_0(stream)
+        yield np.frombuffer(data, dtype, length, stream.tell())
+        stream.seek(length * dtype.itemsize, io.SEEK_CUR)
 
 
 def save(tx: Transaction, metric_id: int, packed: dict[str, object]) -> None:

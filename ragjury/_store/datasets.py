@@ -82,8 +82,8 @@ def _case_columns(case: GoldenRow) -> tuple[str, str | None, str]:
 def golden_of(key: str, question: str | None, fields: dict[str, Any]) -> GoldenRow:
     """A golden case from the columns that store it."""
     if question is None:
-        return {"id": key} | fields
-    return {"id": key, "question": question} | fields
+        return {"id": key, **fields}
+    return {"id": key, "question": question, **fields}
 
 
 def cases_fingerprint(case_ids: Sequence[int]) -> str:

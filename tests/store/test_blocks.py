@@ -1,10 +1,16 @@
 """Packed blocks give what the rows give, whatever happens to the rows."""
 
+import runpy
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
 from sqlalchemy import delete, event, func, select
 
 import ragjury
 from ragjury._core.workspace import open_workspace
+from ragjury._features import erasure
 from ragjury._features.compare import paired_cases
 from ragjury._features.monitoring import (
     add_feedback,
@@ -15,8 +21,9 @@ from ragjury._features.monitoring import (
     stream_timeseries,
 )
 from ragjury._features.monitoring.drift import sample_questions
+from ragjury._paths import bundled
 from ragjury._store import runs, schema, scores
-from ragjury._store.blocks import storage
+from ragjury._store.blocks import parts, storage
 from tests.support.streams import catch_up, record, stream_of
 
 pytestmark = pytest.mark.slow
@@ -100,6 +107,17 @@ def test_a_packed_stream_stays_right_as_it_changes(database):
     pack(workspace)
     assert shown(workspace) == from_rows(workspace)
 
+    erasure.erase(workspace, erasure.find_user(workspace, "chat", "user0"))
+    assert (erased := shown(workspace)) == from_rows(workspace)
+    assert erased[0][0].users == 6
+    # Two workers pack at once, while feedback on the same blocks arrives.
+    with ThreadPoolExecutor(2) as pool:
+        packers = [pool.submit(pack, workspace) for _ in range(2)]
+        for n in (302, 103, 403, 202):
+            add_feedback(workspace, stream_of(workspace), [{"id": f"r{n}", "thumbs_up": False}])
+    assert [packer.exception() for packer in packers] == [None, None]
+    assert shown(workspace) == from_rows(workspace)
+
 
 def test_scores_that_are_tried_again_leave_no_block_behind():
     workspace = packed_stream()
@@ -138,3 +156,15 @@ def test_large_runs_are_paired_from_their_blocks(database):
         for side in (pairing.base_outputs.tolist(), pairing.candidate_outputs.tolist()):
             cases = runs.load_cases(tx, side)
             assert [cases[output].id for output in side] == [str(n) for n in range(10, 120)]
+
+    # The migration packs the runs of an earlier release in a form that loads the same.
+    upgrade = runpy.run_path(bundled("db", "migrations", "versions", "0027_blocks.py"))["upgrade"]
+    upgrade.__globals__["BLOCK_SIZE"] = storage.BLOCK_SIZE
+    with workspace.write() as tx:
+        schema.packed_blocks.drop(tx)
+        with Operations.context(MigrationContext.configure(tx)):
+            upgrade()
+        assert tx.scalar(select(func.sum(schema.packed_blocks.c.size))) == 230
+        for each in (base, run):
+            unpacked = parts.CASES.read(tx, each.id, 0, 1_000)
+            assert [*map(list, parts.load_cases(tx, each))] == [*map(list, unpacked)]

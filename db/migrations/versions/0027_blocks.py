@@ -1,10 +1,12 @@
 """Packed copies of a large run's or stream's rows. Those of the runs' cases are made here."""
 
 import base64
+import zlib
 
 import numpy as np
 import sqlalchemy as sa
 from alembic import op
+from numpy.typing import NDArray
 
 revision = "0027"
 down_revision = "0026"
@@ -51,10 +53,13 @@ def _blocks_of_cases(run_id: int) -> list[dict[str, object]]:
     for number in np.unique(ids // BLOCK_SIZE).tolist():
         is_in = ids // BLOCK_SIZE == number
         steps = np.diff(ids[is_in], prepend=number * BLOCK_SIZE).astype(np.int16)
-        arrays = "\n".join(
-            f"{array.dtype.str} plain {base64.b64encode(array.tobytes()).decode()}"
-            for array in (steps, case_ids[is_in])
-        )
+        arrays = f"{_line(steps)}\n{_line(case_ids[is_in])}"
         key = {"run_id": run_id, "part": "cases", "number": number, "run_metric_id": None}
         blocks.append(key | {"size": len(steps), "arrays": arrays})
     return blocks
+
+
+def _line(array: NDArray[np.integer]) -> str:
+    if array.dtype == np.int64 and (np.diff(array) == 1).all():
+        return f"{array.dtype.str} range {array[0]}..{array[-1]}"
+    return f"{array.dtype.str} zlib {base64.b64encode(zlib.compress(array.tobytes(), 1)).decode()}"

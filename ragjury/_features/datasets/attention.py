@@ -88,10 +88,13 @@ def find_attention(workspace: Workspace, dataset: str) -> Attention:
 def _duplicates(cases: Sequence[GoldenRow]) -> Check:
     """Questions that differ only in case, spacing, punctuation, articles or particles."""
     asking = [case for case in cases if "question" in case]
-    first_ids: dict[tuple[str, ...], str] = {}
+    first_ids: dict[str, str] = {}
     findings = []
     for case in asking:
-        words = (repr(case.get("history")), *(answer_tokens(case["question"]) or case["question"]))
+        # One text takes far less memory than its words do.
+        words = " ".join(answer_tokens(case["question"]) or case["question"])
+        if (history := case.get("history")) is not None:
+            words += f"\n{history!r}"
         if (first_id := first_ids.setdefault(words, case["id"])) != case["id"]:
             findings.append(Finding(case["id"], case["question"], [first_id]))
     return Check(len(asking), findings)

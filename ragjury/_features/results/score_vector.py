@@ -25,6 +25,8 @@ from ragjury._store.database import Transaction
 
 # Beside the kinds of a `ScoreColumn`: a case that is unlabelled, or not yet scored.
 _ABSENT = -3
+# Among parts of this many outputs, looking for equal ones costs more than it saves.
+_LARGE_PART = 1_000
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class ScoreVector:
     @cached_property
     def numbers(self) -> Values:
         """The values, of the cases that have one."""
-        return self.column.numbers[self.column.kinds >= 0]
+        has_value = self.column.kinds >= 0
+        return self.column.numbers if has_value.all() else self.column.numbers[has_value]
 
     @cached_property
     def values(self) -> dict[int, float]:
@@ -122,10 +125,10 @@ class ScoreVector:
 
     def aggregates(self, parts: Sequence[Ids]) -> list[Aggregate]:
         """The `aggregate` of each part. Small parts often have equal scores, and then share one."""
-        if not parts:
-            return []
-        output_ids = np.concatenate(parts)
         sizes = [len(part) for part in parts]
+        if sum(sizes) >= _LARGE_PART * len(parts):
+            return list(map(self.aggregate, parts))
+        output_ids = np.concatenate(parts)
         starts = np.cumsum([0, *sizes[:-1]])
         # All that an aggregate depends on, with a row for each output.
         facts = list(self.at(output_ids))

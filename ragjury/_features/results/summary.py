@@ -156,17 +156,28 @@ def load_slices(
     workspace: Workspace, run: RunInfo, tag: str, metrics: Sequence[RunMetric]
 ) -> dict[str, Slice]:
     """Aggregate the metrics over each value of the tag."""
+    return _slices_by_tag(workspace, run, [tag], metrics)[tag]
+
+
+def _slices_by_tag(
+    workspace: Workspace, run: RunInfo, tags: Iterable[str], metrics: Sequence[RunMetric]
+) -> dict[str, dict[str, Slice]]:
     with workspace.read() as tx:
-        members = slice_members(tx, run, tag)
+        members = {tag: slice_members(tx, run, tag) for tag in tags}
         grouping = load_grouping(tx, run)
         slices = {
-            value: Slice(len(ids), {}, grouping.count_cases(ids) if grouping else len(ids))
-            for value, ids in members.items()
+            tag: {
+                value: Slice(len(ids), {}, grouping.count_cases(ids) if grouping else len(ids))
+                for value, ids in by_value.items()
+            }
+            for tag, by_value in members.items()
         }
         for metric in metrics:
-            aggregates = load_score_vector(tx, run, metric).aggregates(list(members.values()))
-            for part, aggregate in zip(slices.values(), aggregates, strict=True):
-                part.metrics[metric.name] = aggregate
+            vector = load_score_vector(tx, run, metric)
+            for tag, by_value in members.items():
+                aggregates = vector.aggregates(list(by_value.values()))
+                for part, aggregate in zip(slices[tag].values(), aggregates, strict=True):
+                    part.metrics[metric.name] = aggregate
     return slices
 
 
@@ -188,8 +199,7 @@ def load_subgroups(
     workspace: Workspace, run: RunInfo, tags: Iterable[str], results: Sequence[Result]
 ) -> dict[str, dict[str, Slice]]:
     """By tag and then by its value, the aggregates of these results' metrics."""
-    metrics = [result.source for result in results]
-    return {tag: load_slices(workspace, run, tag, metrics) for tag in tags}
+    return _slices_by_tag(workspace, run, tags, [result.source for result in results])
 
 
 def against_whole_run(in_slice: Aggregate, whole_run: Result) -> Literal["better", "worse"] | None:

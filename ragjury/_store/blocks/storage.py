@@ -116,7 +116,9 @@ def _packed(arrays: Arrays, number: int) -> str:
 
 
 def _line(array: NDArray[Any]) -> str:
-    """An array's type, whether it is compressed, and its bytes in base64."""
+    """An array's type, its form, and its bytes in base64. Of a range, only the ends are given."""
+    if array.dtype == np.int64 and len(array) and (np.diff(array) == 1).all():
+        return f"{array.dtype.str} range {array[0]}..{array[-1]}"
     data, form = array.tobytes(), "plain"
     compressed = zlib.compress(data, level=1)
     if len(compressed) < _MAX_COMPRESSED_SHARE * len(data):
@@ -125,10 +127,14 @@ def _line(array: NDArray[Any]) -> str:
 
 
 def _unpack(packed: str, number: int) -> Arrays:
-    arrays = []
-    for line in packed.split("\n"):
-        dtype, form, encoded = line.split(" ", 2)
-        data = binascii.a2b_base64(encoded)
-        arrays.append(np.frombuffer(zlib.decompress(data) if form == "zlib" else data, dtype))
-    steps, *others = arrays
+    steps, *others = map(_array, packed.split("\n"))
     return [number * BLOCK_SIZE + steps.cumsum(dtype=np.int64), *others]
+
+
+def _array(line: str) -> NDArray[Any]:
+    dtype, form, encoded = line.split(" ", 2)
+    if form == "range":
+        first, last = map(int, encoded.split(".."))
+        return np.arange(first, last + 1, dtype=dtype)
+    data = binascii.a2b_base64(encoded)
+    return np.frombuffer(zlib.decompress(data) if form == "zlib" else data, dtype)
