@@ -20,6 +20,7 @@ from ragjury._api.results.verdicts import Failures, SafetyReport
 from ragjury._core.workspace import Workspace, tidy_name
 from ragjury._errors import InputError, RagJuryError, not_found_error
 from ragjury._features.compare import RobustnessDrop, robustness_drops
+from ragjury._features.erasure import delete_without_remains
 from ragjury._features.experiments import case_history, pinned_baseline
 from ragjury._features.judges import judge_checks
 from ragjury._features.results import (
@@ -38,7 +39,6 @@ from ragjury._features.results import (
 from ragjury._features.review import reworded_in_runs
 from ragjury._features.runs import (
     archive_runs,
-    delete_run,
     describe_run,
     load_overview,
     rename_run,
@@ -214,7 +214,7 @@ class Run:
                 f"That run was renamed to {short_repr(run.name, 100)}. "
                 "To delete it, use its present name."
             )
-        removal = delete_run(self._workspace, run)
+        removal = delete_without_remains(self._workspace, run)
         return _change(run, f"Deleted {run.name}.", *removal_notes(removal))
 
     def estimate(

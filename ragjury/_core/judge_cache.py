@@ -85,10 +85,7 @@ class JudgeCache:
             if marks.revision(tx) != self._erasures:
                 replies = _surely_not_erased(tx, replies)
             judge_cache.keep(tx, [row for row, _ in replies])
-            judge_cache.add_subjects(
-                tx,
-                ((row["key"], each) for row, about in replies if about for each in about.questions),
-            )
+            judge_cache.add_subjects(tx, ((row["key"], about) for row, about in replies if about))
             if self._job_id is not None:
                 jobs.add_usage(tx, self._job_id, self._usage_tracker.take_unsaved())
 

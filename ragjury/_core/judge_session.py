@@ -23,7 +23,7 @@ from ragjury._errors import InputError, ServiceError
 from ragjury._formatting import short_repr
 from ragjury._judge.capabilities import Capabilities
 from ragjury._judge.client import CaseJudge, Client
-from ragjury._judge.dry_run import DryRun
+from ragjury._judge.dry_run import DryRun, PlannedCall
 from ragjury._judge.endpoints import (
     Endpoint,
     embedding_endpoint,
@@ -32,7 +32,7 @@ from ragjury._judge.endpoints import (
 )
 from ragjury._judge.options import Price, check_budget
 from ragjury._judge.prices import price_of
-from ragjury._judge.requests import CaseError, Request, Response
+from ragjury._judge.requests import CaseError, Response
 from ragjury._judge.task_pool import GRACE_PERIOD_S, TICK_S, OrderedTaskPool
 from ragjury._judge.usage_tracker import OverBudget, Stopped, UsageTracker
 from ragjury._records.job import ProgressCallback
@@ -214,6 +214,7 @@ class JudgeSession:
         max_uncached_items: int | None = None,
         trial_call: bool = False,
         tick: Callable[[], None] = lambda: None,
+        subject: Callable[[Item], Subject] | None = None,
     ) -> Usage:
         """Estimate what the work would use on `total` items, from a dry run of a sample of them.
 
@@ -222,7 +223,7 @@ class JudgeSession:
             max_uncached_items: The dry run ends once this many items have needed a call.
             trial_call: Whether to make one real call to each model that is needed. That shows a
                 wrong key or model early. Its reply is cached, so the work does not pay twice.
-            tick: As for `run_in_order`.
+            tick: As for `run_in_order`, and so is `subject`.
         """
 
         async def dry_run_sample() -> Usage:
@@ -232,7 +233,8 @@ class JudgeSession:
                 if uncached_items == max_uncached_items or self._stop.is_set():
                     break
                 calls_before = len(dry_run.calls)
-                judge = dry_run.judge(self._endpoint, self._options, expected_claims(item))
+                about = subject(item) if subject else None
+                judge = dry_run.judge(self._endpoint, self._options, expected_claims(item), about)
                 with suppress(CaseError):
                     await work(item, judge)
                 items_seen += 1
@@ -246,16 +248,16 @@ class JudgeSession:
 
     async def _make_trial_calls(self, dry_run: DryRun) -> None:
         async with self._open_client(job_id=None) as client:
-            for candidates in dry_run.trial_requests():
+            for candidates in dry_run.trial_calls():
                 await self._make_trial_call(client, candidates, dry_run.stored_replies > 0)
 
     async def _make_trial_call(
-        self, client: Client, candidates: Sequence[Request], has_worked_before: bool
+        self, client: Client, candidates: Sequence[PlannedCall], has_worked_before: bool
     ) -> None:
         """Send one model's candidate requests in turn, until one gets a reply."""
-        for failures, request in enumerate(candidates, start=1):
+        for failures, (request, _, subject) in enumerate(candidates, start=1):
             try:
-                await client.fetch(request)
+                await client.fetch(request, subject)
             except OverBudget:
                 return
             except CaseError as error:

@@ -12,7 +12,7 @@ from ragjury._judge.endpoints import Endpoint
 from ragjury._judge.options import JudgeOptions
 from ragjury._judge.requests import Chat, Moderation, Request, Response, schema_text
 from ragjury._judge.usage_tracker import UsageTracker
-from ragjury._records.llm import Reply, Usage
+from ragjury._records.llm import Reply, Subject, Usage
 
 # The `finish` of a placeholder reply.
 _PLACEHOLDER = "placeholder"
@@ -21,10 +21,11 @@ _PADDING = "~" * 26
 
 
 class PlannedCall(NamedTuple):
-    """A request that would be sent, and the likely size of its reply."""
+    """A request that would be sent, the likely size of its reply, and what it is about."""
 
     request: Request
     reply_bytes: int
+    subject: Subject | None
 
 
 class DryRun:
@@ -42,15 +43,17 @@ class DryRun:
         self.stored_replies = 0
         self.repeats = 0
 
-    def judge(self, endpoint: Endpoint, options: JudgeOptions, claims: int) -> CaseJudge:
+    def judge(
+        self, endpoint: Endpoint, options: JudgeOptions, claims: int, subject: Subject | None
+    ) -> CaseJudge:
         """Return a judge for one item. `claims` is the length of the lists in its replies."""
 
         async def fetch(request: Request) -> Response:
-            return self._respond(request, claims)
+            return self._respond(request, claims, subject)
 
         return _DryRunJudge(fetch, endpoint, options)
 
-    def _respond(self, request: Request, claims: int) -> Response:
+    def _respond(self, request: Request, claims: int, subject: Subject | None) -> Response:
         if response := self._find_cached(request.key):
             self.stored_replies += 1
             return response
@@ -60,18 +63,19 @@ class DryRun:
         else:
             # Only a chat model is paid for its replies.
             reply_bytes = len(response.text) if isinstance(request, Chat) else 0
-            self.calls[request.key] = PlannedCall(request, reply_bytes)
+            self.calls[request.key] = PlannedCall(request, reply_bytes, subject)
         return response
 
-    def trial_requests(self) -> list[list[Request]]:
-        """For each model, return a request that the real work will make, and up to two spares."""
-        by_type: dict[type, list[Request]] = {}
-        for request, _ in self.calls.values():
+    def trial_calls(self) -> list[list[PlannedCall]]:
+        """For each model, return a call that the real work will make, and up to two spares."""
+        by_type: dict[type, list[PlannedCall]] = {}
+        for call in self.calls.values():
+            request = call.request
             texts = request.messages if isinstance(request, Chat) else request.texts
             # A request that quotes a placeholder will never be made.
             if _PADDING not in str(texts):
-                by_type.setdefault(type(request), []).append(request)
-        return [_first_middle_last(requests) for requests in by_type.values()]
+                by_type.setdefault(type(request), []).append(call)
+        return [_first_middle_last(calls) for calls in by_type.values()]
 
     def usage(self, usage_tracker: UsageTracker, scale: float) -> Usage:
         """Extrapolate the usage. `scale` is the number of real items per item of the dry run."""
@@ -79,7 +83,7 @@ class DryRun:
             calls=round(len(self.calls) * scale),
             cached=round((self.stored_replies + self.repeats) * scale),
         )
-        for request, reply_bytes in self.calls.values():
+        for request, reply_bytes, _ in self.calls.values():
             input_tokens = math.ceil(request.size * usage_tracker.tokens_per_byte * scale)
             output_tokens = math.ceil(reply_bytes * usage_tracker.tokens_per_byte * scale)
             cost = usage_tracker.cost(request, input_tokens, output_tokens)
@@ -102,8 +106,8 @@ class _DryRunJudge(CaseJudge):
         return super()._parse(response, reply, check)
 
 
-def _first_middle_last(requests: list[Request]) -> list[Request]:
-    return list(dict.fromkeys([requests[0], requests[len(requests) // 2], requests[-1]]))
+def _first_middle_last(calls: list[PlannedCall]) -> list[PlannedCall]:
+    return [calls[place] for place in sorted({0, len(calls) // 2, len(calls) - 1})]
 
 
 def _to_two_digits(tokens: int) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from ragjury._formatting import pluralize
@@ -93,16 +94,26 @@ class LLMEvaluator(Evaluator):
         return False
 
 
+class Quoted(StrEnum):
+    """A kind of thing of which one request may quote many. The values are stored."""
+
+    COMMENTS = "comments"
+    LABELLED_CASES = "labelled cases"
+    GOLDEN_CASES = "golden cases"
+
+
 class Subject(NamedTuple):
     """What some requests to the judge are about, so that their replies can be erased with it.
 
     Attributes:
         questions: Those of the cases that they quote. Requests that quote no case have just "".
         case_id: The id of the case, if there is a single one.
+        any_of: What they may quote any of, where their questions are not known.
     """
 
     questions: Sequence[str] = ("",)
     case_id: str | None = None
+    any_of: Quoted | None = None
 
 
 @dataclass(frozen=True)

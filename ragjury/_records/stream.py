@@ -20,7 +20,7 @@ TOPIC = "topic"
 _RETENTION_INTERVAL = timedelta(hours=1)
 
 FeedbackKind = Literal["thumbs", "click", "report"]
-ErasureCause = Literal["record", "user", "retention"]
+ErasureCause = Literal["record", "user", "retention", "deletion"]
 
 
 @dataclass(frozen=True)

@@ -139,6 +139,10 @@ def removal_notes(removal: Removal, successor: RunInfo | None = None) -> list[st
     ]
     if removal.kept_variants:
         notes.append(f"Its perturbed variants stay: {format_list(removal.kept_variants)}.")
+    if removal.kept_samples:
+        notes.append(
+            f"Datasets keep the {pluralize(removal.kept_samples, 'case')} sampled from it."
+        )
     if removal.run.is_baseline and not (successor and successor.is_baseline):
         notes.append(f"It was the baseline of {removal.run.dataset}, which now has none.")
     return notes

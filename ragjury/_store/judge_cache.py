@@ -1,10 +1,12 @@
 """The judge's cached replies. A reply's key is the hash of its whole request."""
 
+import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import bindparam, delete, select
 
+from ragjury._records.llm import Subject
 from ragjury._store.bulk import batches, digest, insert_if_new
 from ragjury._store.database import Transaction
 from ragjury._store.schema import replies, reply_subjects
@@ -28,14 +30,28 @@ def keep(tx: Transaction, rows: Sequence[Mapping[str, Any]]) -> None:
         tx.execute(insert_if_new(tx, replies), sorted(rows, key=lambda row: row["key"]))
 
 
-def subject_of(question: str) -> str:
-    """What the replies about a question are filed under."""
-    return digest(question[:_SUBJECT_LENGTH])
+def _subject_of(question: str, case_id: str | None) -> str:
+    """What a reply is filed under. With the id, others who ask the same keep their replies."""
+    beginning = question[:_SUBJECT_LENGTH]
+    return digest(beginning if case_id is None else json.dumps([case_id, beginning]))
 
 
-def add_subjects(tx: Transaction, keys_and_questions: Iterable[tuple[str, str]]) -> None:
-    """Record which questions some stored replies are about."""
-    pairs = sorted({(key, subject_of(question)) for key, question in keys_and_questions})
+def subjects_of(case_id: str, question: str) -> set[str]:
+    """All that the replies about a case may be filed under."""
+    return {_subject_of(question, case_id), _subject_of(question, None)}
+
+
+def _filed_under(about: Subject) -> list[str]:
+    if about.any_of:
+        return [about.any_of.value]
+    return [_subject_of(question, about.case_id) for question in about.questions]
+
+
+def add_subjects(tx: Transaction, keys_and_subjects: Iterable[tuple[str, Subject]]) -> None:
+    """Record what some stored replies are about."""
+    pairs = sorted(
+        {(key, each) for key, about in keys_and_subjects for each in _filed_under(about)}
+    )
     if pairs:
         statement = insert_if_new(tx, reply_subjects)
         tx.execute(statement, [{"key": key, "subject": subject} for key, subject in pairs])

@@ -43,7 +43,7 @@ def marked_record(n):
         "error": "xqzvkerror" if n == 1 else None,
         "expected_intent": "xqzvkclass",
         "predicted_intent": "xqzvkguess",
-        "conversation_id": "xqzvkconversation" if n > 4 else None,
+        "conversation_id": "xqzvkconversation" if n > 2 else None,
         "city": "xqzvktag",
         "note": "xqzvkprose " * 900,
     }
@@ -84,6 +84,7 @@ def answer(question):
 def label_all(workspace, name, queue, answers):
     """Label every item. A comment on one of the user's has the marker."""
     reviewer = Reviewer(workspace, name, queue)
+    reviewer.send(prefetch=50)
     while reviewer.leased:
         labels = []
         for item in reviewer.leased:
@@ -91,11 +92,11 @@ def label_all(workspace, name, queue, answers):
             text = "It names xqzvkcomment." if MARKER in str(shown) else "It names no town."
             written = {"why": text} if "score" in answers else {}
             labels.append({"item": item, "answers": answers | written, "comment": text})
-        assert not reviewer.send(*labels)["refused"], reviewer.reply["refused"]
+        assert not reviewer.send(*labels, prefetch=50)["refused"], reviewer.reply["refused"]
 
 
-def log_traffic(workspace, marked=8):
-    """Log and score the stream "chat": the user's records among those of others."""
+def log_traffic(workspace, marked=5):
+    """Log to the stream "chat": the user's records among those of others."""
     create_stream(workspace, "chat")
     stream = stream_of(workspace)
     rows = [row for n in range(marked) for row in (marked_record(n), record(n))]
@@ -108,12 +109,12 @@ def log_traffic(workspace, marked=8):
     }
     add_feedback(workspace, stream, [feedback, {"id": "r1", "report": "Too slow."}])
     add_spans(workspace, stream, [span("aa", USER), span("bb", USER, is_root=False)])
-    assert catch_up(workspace) == ""
 
 
 def use_every_feature(workspace):
     """Spread the user's text. The judge must be connected, and `quoting`."""
     log_traffic(workspace)
+    assert catch_up(workspace) == ""
     _review(workspace)
     _teach_judges(workspace)
     _make_golden_cases(workspace)
@@ -166,7 +167,7 @@ def _teach_judges(workspace):
 
 
 def _make_golden_cases(workspace):
-    ragjury.streams.sample("chat", "sampled", size=12, embeddings="endpoint")
+    ragjury.streams.sample("chat", "sampled", size=8, embeddings="endpoint")
     ragjury.load_run("chat").confirm_attacks("xqzvkid0")
     for name in ("live", "again"):
         ragjury.run("sampled", answer, name=name, metrics="token_f1")

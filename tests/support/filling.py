@@ -16,6 +16,7 @@ from ragjury._features.review import (
 )
 from ragjury._records.job import JobEnding, TuneRequest
 from ragjury._records.judge import JudgeVerdict
+from ragjury._records.llm import Subject
 from ragjury._records.study import Round, Setup
 from ragjury._store import (
     calibrations,
@@ -70,7 +71,7 @@ def fill_every_table():
         calibrations.add(tx, {}, {}, "One")
         judge_cache.keep(tx, [{"key": "k", "model": "m", "text": "{}", "finish": "stop"}])
         storage.save(tx, stream.run_id, parts.TIMES, 0)
-        judge_cache.add_subjects(tx, [("k", "Which?")])
+        judge_cache.add_subjects(tx, [("k", Subject(["Which?"]))])
         streams.keep_spans(tx, stream.run_id, [{"traceId": "a", "spanId": "b"}])
         job = jobs.add(tx, TuneRequest("s"), author=None, holder="token")
         jobs.release_lease(tx, job, "token", JobEnding("done"))

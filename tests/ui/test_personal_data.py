@@ -24,7 +24,7 @@ def test_an_admin_is_shown_what_will_go_and_then_asked():
 
     visitor.app.main.text_input[0].input(USER)
     click(visitor, "Show what will go")
-    assert "This erases 4 records" in visitor.text
+    assert f"User “{USER}”: This erases 4 records" in visitor.text
     click(visitor, "Cancel")
     assert "This erases" not in visitor.text
     assert "cases" in tables_with(workspace)

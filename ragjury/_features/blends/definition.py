@@ -50,6 +50,8 @@ class Definition:
     best_single: str
     # Whether some of the labelled cases were picked, as the worst are, and not drawn at random.
     has_picked_cases: bool = False
+    # The digest from before an erasure changed some ids. The runs that it has scored go by that.
+    original_digest: str | None = None
 
     @property
     def inputs(self) -> list[BlendInput]:
@@ -59,6 +61,8 @@ class Definition:
     @cached_property
     def digest(self) -> str:
         """A hash that is equal only for the same weights, fitted on the same questions."""
+        if self.original_digest:
+            return self.original_digest
         fitted = [self.candidates, self.model, self.fold_by_question, self.fold_by_id]
         text = json.dumps(fitted, default=asdict, sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
@@ -89,7 +93,7 @@ def _ridge_from(stored: dict[str, Any]) -> Ridge:
 
 @dataclass(frozen=True)
 class Blend:
-    """One saved version of a blend, which never changes."""
+    """One saved version of a blend. Only an erasure changes it, and only its cases' ids."""
 
     name: str
     version: int

@@ -24,7 +24,7 @@ from ragjury._features.comments.listing import list_comments
 from ragjury._features.judges import Spending, Spent
 from ragjury._judge.requests import CaseError
 from ragjury._records.job import JobKind, ThemesRequest
-from ragjury._records.llm import Judge, Usage
+from ragjury._records.llm import Judge, Quoted, Subject, Usage
 from ragjury._records.review import CommentScope, Placer, Theme
 from ragjury._store.bulk import batches
 
@@ -92,7 +92,7 @@ def group_by_judge(
     if not texts:
         return Grouped(0, 0, 0, spent=Spent(session.usage_tracker.usage))
 
-    (choices,) = session.each([sample], propose, job_id=spending.job_id)
+    (choices,) = session.each([sample], propose, job_id=spending.job_id, subject=_subject)
     if isinstance(choices, CaseError):
         raise ServiceError(f"The judge proposed no themes. {choices}")
     if isinstance(choices, OverBudget):
@@ -103,7 +103,9 @@ def group_by_judge(
         if spending.progress:
             spending.progress(len(work.comments) * done // total, len(work.comments))
 
-    outcomes = session.each(parts, partial(_sort, choices), count_comments, spending.job_id)
+    outcomes = session.each(
+        parts, partial(_sort, choices), count_comments, spending.job_id, _subject
+    )
     if all(isinstance(outcome, CaseError) for outcome in outcomes):
         raise ServiceError(f"The judge sorted no comment. {outcomes[0]}")
     by_text: dict[str, Destination] = {}
@@ -134,6 +136,10 @@ def submit_grouping(workspace: Workspace, request: ThemesRequest) -> None:
     with workspace.write() as tx:
         jobs.make_room(tx, JobKind.THEMES, if_open=busy)
         jobs.enqueue(workspace, tx, replace(request, budget=budget))
+
+
+def _subject(_comments: list[str]) -> Subject:
+    return Subject(any_of=Quoted.COMMENTS)
 
 
 def _open_session(workspace: Workspace, spending: Spending) -> "JudgeSession":

@@ -5,7 +5,7 @@ of them to the golden cases, outputs and items that hold their text. `preview` c
 `erasing` removes it, a batch to a transaction. `sweep` then clears what belongs to no one record.
 """
 
-from ragjury._features.erasure.erasing import Erased, erase
+from ragjury._features.erasure.erasing import Erased, delete_without_remains, erase
 from ragjury._features.erasure.preview import Preview, preview_erasure
 from ragjury._features.erasure.retention import (
     apply_retention,
@@ -29,6 +29,7 @@ __all__ = [
     "Remains",
     "UserHashing",
     "apply_retention",
+    "delete_without_remains",
     "erase",
     "erasure_revision",
     "find_expired",

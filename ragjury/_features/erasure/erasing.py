@@ -5,12 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.erasure.reach import RECORDS_PER_BATCH, Reach, reach_of
+from ragjury._features.erasure.reach import RECORDS_PER_BATCH, Reach, quoted_as, reach_of
 from ragjury._features.erasure.search import Found
-from ragjury._features.erasure.sweep import Remains, earliest_arrival, sweep
-from ragjury._features.erasure.teaching import erase_from_judges, erase_from_themes
+from ragjury._features.erasure.sweep import Remains, sweep
+from ragjury._features.erasure.teaching import (
+    erase_from_blends,
+    erase_from_judges,
+    erase_from_themes,
+)
 from ragjury._features.erasure.topics import erase_from_topics
+from ragjury._features.runs import Removal, delete_run
 from ragjury._records.job import ProgressCallback
+from ragjury._records.run import RunInfo
 from ragjury._store import judge_cache, runs
 from ragjury._store.bulk import batches
 from ragjury._store.database import LockName, Transaction, advisory_lock
@@ -44,6 +50,14 @@ def erase(
     workspace.require("manage")
     erased = _erase_in_batches(workspace, found, progress) if found.count else 0
     return Erased(erased, sweep(workspace, compact=compact))
+
+
+def delete_without_remains(workspace: Workspace, run: RunInfo) -> Removal:
+    """Delete a run or a stream. A stream's questions, passages and cached replies go with it."""
+    removal = delete_run(workspace, run)
+    if run.is_stream:
+        sweep(workspace)
+    return removal
 
 
 def _erase_in_batches(workspace: Workspace, found: Found, progress: ProgressCallback | None) -> int:
@@ -93,6 +107,7 @@ def _erase_unarrived(tx: Transaction, erasure_id: int, run_id: int, keys: Sequen
 def _erase_batch(tx: Transaction, erasure_id: int, reach: Reach) -> None:
     # Whoever stores a score, a label, a verdict or a reply holds one of these locks. So theirs is
     # either there to be erased now, or they find afterwards that its record is erased.
+    advisory_lock(tx, LockName.BLENDS)
     for run_id in sorted(reach.outputs):
         results.lock_run(tx, run_id)
     queues.lock_all(tx)
@@ -104,18 +119,20 @@ def _erase_batch(tx: Transaction, erasure_id: int, reach: Reach) -> None:
         results.erase_outputs(tx, run_id, cases)
     for run_id, keys in reach.keys_by_stream.items():
         records.erase(tx, run_id, keys)
-    judge_cache.forget(tx, judging.replies_about(tx, reach.questions))
+    judge_cache.forget(tx, judging.replies_about(tx, reach.subjects))
     judging.erase_reasonings(tx, reach.output_ids)
 
     # Items may have been added before the queues were locked.
     item_ids = reviews.items_showing(tx, reach.output_ids, reach.cases)
-    _, remarks = reviews.labels_of(tx, item_ids)
+    labels, remarks = reviews.labels_of(tx, item_ids)
     reviews.erase(tx, item_ids)
     erase_from_judges(tx, item_ids, remarks)
     erase_from_themes(tx, remarks)
+    if labels:
+        erase_from_blends(tx, {case.id for run in reach.outputs.values() for case in run.values()})
 
-    since = earliest_arrival(min(record.logged_at for record in reach.records))
-    leftovers = log.Leftovers(since, frozenset(reach.outputs), datasets)
+    quoted = quoted_as(labels=labels, comments=len(remarks), golden_cases=len(datasets))
+    leftovers = log.Leftovers(reach.since, frozenset(reach.outputs), datasets, quoted)
     log.advance(tx, erasure_id, len(reach.records), leftovers)
 
 

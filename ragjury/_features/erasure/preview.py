@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.erasure.reach import RECORDS_PER_BATCH, Reach, reach_of
+from ragjury._features.erasure.reach import RECORDS_PER_BATCH, Reach, quoted_as, reach_of
 from ragjury._features.erasure.search import Found
-from ragjury._features.erasure.sweep import earliest_arrival, is_rewritten_unasked
+from ragjury._features.erasure.sweep import is_rewritten_unasked
 from ragjury._features.erasure.teaching import quoting_rubrics, taught_judges
 from ragjury._store import runs
 from ragjury._store.bulk import batches
@@ -25,7 +25,7 @@ class Preview:
         feedback: The number of clicks and problem reports.
         labels: The number of labels, old revisions included. They stay, and their `comments` go.
         replies: The cached replies and embeddings about the records' questions.
-        untraced_replies: Those that may be about anything, and so go too.
+        untraced_replies: Those that name no question but may quote the records, and so go too.
         golden_cases: The number of cases that were made from the records, by dataset.
         judges: The names of the judges that have an example or a quoted comment from them.
         rubrics: The names of those that quote a comment on them, which they go on doing.
@@ -71,6 +71,7 @@ class _Tally:
         self._preview = preview
         self._passage_uses: Counter[int] = Counter()
         self._reply_keys: set[str] = set()
+        self._since: datetime | None = None
         self._item_ids: set[int] = set()
         self._copied_outputs: set[int] = set()
         self._golden_cases: set[tuple[str, str]] = set()
@@ -92,7 +93,9 @@ class _Tally:
         copied = set(reach.output_ids) - logged - self._copied_outputs
         self._copied_outputs |= copied
         self._passage_uses.update(results.count_passage_uses(tx, logged | copied))
-        self._reply_keys |= judging.replies_about(tx, reach.questions)
+        self._reply_keys |= judging.replies_about(tx, reach.subjects)
+        if reach.records:
+            self._since = min(reach.since, self._since or reach.since)
         self._item_ids |= reach.item_ids
         for case_id, datasets in reach.datasets.items():
             self._golden_cases.update((name, reach.cases[case_id]["id"]) for name in datasets)
@@ -109,9 +112,13 @@ class _Tally:
         preview.judges = taught_judges(tx, self._item_ids, remarks)
         preview.rubrics = quoting_rubrics(tx, remarks)
         preview.replies = len(self._reply_keys)
-        if preview.first_logged:
-            since = earliest_arrival(preview.first_logged)
-            preview.untraced_replies = len(judging.untraced_replies(tx, since))
+        if self._since:
+            quoted = quoted_as(
+                labels=preview.labels,
+                comments=preview.comments,
+                golden_cases=len(self._golden_cases),
+            )
+            preview.untraced_replies = len(judging.untraced_replies(tx, self._since, quoted))
         preview.golden_cases.update(name for name, _ in sorted(self._golden_cases))
         preview.runs.update(runs.run_names(tx, sorted(self._copied_outputs)).values())
         for run_id, turns in self._turns.items():

@@ -3,16 +3,20 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from ragjury._features.safety import prompt_key
 from ragjury._records.case import Case, GoldenRow
+from ragjury._records.llm import Quoted
 from ragjury._records.stream import SAMPLED_FROM
-from ragjury._store import runs
+from ragjury._store import judge_cache, runs
 from ragjury._store.database import Transaction
 from ragjury._store.erasure import golden, reviews
 from ragjury._store.erasure.records import StoredRecord
 
 RECORDS_PER_BATCH = 250
+# A record's time may lie this far after its arrival.
+_MAX_CLOCK_SKEW = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,25 @@ class Reach:
         return [output_id for of_run in self.outputs.values() for output_id in of_run]
 
     @property
-    def questions(self) -> set[str]:
-        """The records' questions, and those of their copies."""
-        asked = {case.question for of_run in self.outputs.values() for case in of_run.values()}
-        asked |= {case.get("question") for case in self.cases.values()}
-        return {question for question in asked if question}
+    def subjects(self) -> set[str]:
+        """What the judge's replies about the records and their copies are filed under."""
+        asked = {(case.id, case.question) for run in self.outputs.values() for case in run.values()}
+        asked |= {(case["id"], case.get("question")) for case in self.cases.values()}
+        return {
+            subject
+            for case_id, question in asked
+            if question
+            for subject in judge_cache.subjects_of(case_id, question)
+        }
+
+    @property
+    def since(self) -> datetime:
+        """The earliest time at which any of the records can have been stored."""
+        # A record that was sent in afterwards may be much older than its stream.
+        return min(
+            max(record.logged_at - _MAX_CLOCK_SKEW, record.stream_created_at)
+            for record in self.records
+        )
 
     @property
     def keys_by_stream(self) -> dict[int, list[str]]:
@@ -71,6 +89,16 @@ def reach_of(tx: Transaction, records: Sequence[StoredRecord]) -> Reach:
         outputs=outputs,
         item_ids=reviews.items_showing(tx, run_by_output, case_ids),
     )
+
+
+def quoted_as(*, labels: int, comments: int, golden_cases: int) -> frozenset[Quoted]:
+    """What records with so many of each may be quoted as, in requests that name no question."""
+    counts = {
+        Quoted.LABELLED_CASES: labels,
+        Quoted.COMMENTS: comments,
+        Quoted.GOLDEN_CASES: golden_cases,
+    }
+    return frozenset(kind for kind, count in counts.items() if count)
 
 
 class _CopyFinder:
@@ -110,7 +138,10 @@ class _CopyFinder:
         elif not (self.holders[record.case_id] or self._runs_on(record.case_id)):
             copies.add(record.case_id)
         copies |= self._edits_of(copies, later)
-        copies.update(self._ids_by_key[self._attack_keys[record.output_id]])
+        attacks = self._ids_by_key[self._attack_keys[record.output_id]]
+        # An attack that the team knew before is theirs, whoever tries it again.
+        if all(each > record.case_id for each in attacks):
+            copies.update(attacks)
         return {each for each in copies if not self._is_another_record(each)}
 
     def _origin(self, case_id: int) -> object:

@@ -4,8 +4,7 @@ The log says what is left to sweep, so that whoever comes next finishes it after
 """
 
 import operator
-from collections.abc import Collection
-from datetime import datetime, timedelta
+from collections.abc import Collection, Iterator
 from enum import StrEnum
 from functools import reduce
 
@@ -13,14 +12,14 @@ from ragjury._core.workspace import Workspace
 from ragjury._records.case import is_erased_id
 from ragjury._store import datasets, judge_cache, scores
 from ragjury._store.bulk import batches
-from ragjury._store.database import LockName, advisory_lock
-from ragjury._store.erasure import file, golden, judging, log, marks, results
+from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.erasure import file, golden, judging, log, marks, results, unused
+from ragjury._store.upkeep import sweeping
 
 # Writers wait while a file is written anew, which up to this size takes a fraction of a second.
 _MAX_BYTES_REWRITTEN_UNASKED = 32_000_000
-# A record's time may lie this far after its arrival.
-_MAX_CLOCK_SKEW = timedelta(days=1)
 _NOTES_PER_DELETION = 5_000
+_TEXTS_PER_DELETION = 1_000
 # One reply may be a hundred embeddings.
 _REPLIES_PER_DELETION = 50
 
@@ -35,11 +34,6 @@ class Remains(StrEnum):
     WRITE_AHEAD_LOG = "write_ahead_log"
     # PostgreSQL keeps them until it vacuums and reuses their space.
     DEAD_ROWS = "dead_rows"
-
-
-def earliest_arrival(logged_at: datetime) -> datetime:
-    """The earliest time at which a record with this time can have been stored."""
-    return logged_at - _MAX_CLOCK_SKEW
 
 
 def is_rewritten_unasked(workspace: Workspace) -> bool:
@@ -62,11 +56,14 @@ def sweep(workspace: Workspace, *, compact: bool = False) -> Remains:
     if unswept:
         leftovers = reduce(operator.or_, (erasure.leftovers for erasure in unswept))
         _delete_unused_notes(workspace, leftovers.run_ids)
-        _delete_untraced_replies(workspace, leftovers.since)
+        with workspace.read() as tx:
+            untraced = judging.untraced_replies(tx, leftovers.since, leftovers.quoted)
+        _delete_replies(workspace, untraced)
         with workspace.write() as tx:
-            judging.erase_errors(tx, leftovers.run_ids, leftovers.since)
+            judging.erase_errors(tx, leftovers)
         for name in sorted(leftovers.datasets):
             _publish_without_erased(workspace, name)
+    _delete_what_deleted_runs_left(workspace)
 
     remains = _clear_files(workspace, compact=compact)
     if remains is not Remains.WRITE_AHEAD_LOG:
@@ -81,15 +78,41 @@ def _delete_unused_notes(workspace: Workspace, run_ids: Collection[int]) -> None
         metric_ids = [each for run_id in run_ids for each in scores.planned_ids(tx, run_id)]
     for metric_id in metric_ids:
         with workspace.read() as tx:
-            unused = results.unused_notes(tx, metric_id)
-        for batch in batches(unused, _NOTES_PER_DELETION):
+            output_ids = results.unused_notes(tx, metric_id)
+        for batch in batches(output_ids, _NOTES_PER_DELETION):
             with workspace.write() as tx:
                 results.delete_notes(tx, metric_id, batch)
 
 
-def _delete_untraced_replies(workspace: Workspace, since: datetime) -> None:
+def _delete_what_deleted_runs_left(workspace: Workspace) -> None:
+    """Delete the cases and passages that nothing has, since no search would ever find them."""
+    sweeping.sweep(workspace.db)
     with workspace.read() as tx:
-        keys = judging.untraced_replies(tx, since)
+        case_ids, passage_ids = unused.case_ids(tx), unused.passage_ids(tx)
+        reply_keys = _replies_only_about(tx, set(case_ids)) if case_ids else set()
+    # The replies go first, since only their cases lead to them.
+    _delete_replies(workspace, reply_keys)
+    for ids, delete in ((case_ids, unused.delete_cases), (passage_ids, unused.delete_passages)):
+        for batch in batches(ids, _TEXTS_PER_DELETION):
+            with workspace.write() as tx:
+                advisory_lock(tx, LockName.IMPORTS)
+                delete(tx, batch)
+
+
+def _replies_only_about(tx: Transaction, case_ids: set[int]) -> set[str]:
+    """The keys of the replies about these stored cases, but not those that another shares."""
+
+    def subjects(*, of_these: bool) -> Iterator[str]:
+        for case_id, key, question in unused.questions(tx):
+            if (case_id in case_ids) == of_these:
+                yield from judge_cache.subjects_of(key, question)
+
+    if filed := judging.with_replies(tx, subjects(of_these=True)):
+        filed.difference_update(subjects(of_these=False))
+    return judging.replies_about(tx, filed)
+
+
+def _delete_replies(workspace: Workspace, keys: Collection[str]) -> None:
     for batch in batches(keys, _REPLIES_PER_DELETION):
         with workspace.write() as tx:
             judge_cache.forget(tx, batch)

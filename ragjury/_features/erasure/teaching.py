@@ -1,18 +1,20 @@
-"""Erasing what was learned from labels: judges' examples and quotes, and the names of themes."""
+"""Erasing what was learned from labels: judges' examples and quotes, themes' names, blends' ids."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
+from ragjury._features.blends import Definition as BlendDefinition
 from ragjury._features.comments import as_quote, theme_name
 from ragjury._features.scoring import BoundMetric, VersionedJudge
+from ragjury._records.case import erased_id
 from ragjury._records.judge import JudgeVersion, NamedJudge
 from ragjury._records.names import numbered
 from ragjury._store import judges, scores
 from ragjury._store.database import LockName, Transaction, advisory_lock
-from ragjury._store.erasure import judging
+from ragjury._store.erasure import golden, judging
 from ragjury._store.erasure.reviews import Remark, is_still_written
-from ragjury._store.review import queues, themes
+from ragjury._store.review import blends, queues, themes
 
 _ERASED_THEME = "Named after an erased comment"
 
@@ -81,6 +83,19 @@ def _erase_from_scored_runs(tx: Transaction, judge: NamedJudge, version: JudgeVe
                 }
                 bound = BoundMetric(stored.metric, evaluator, planned)
                 judging.replace_settings(tx, stored.id, bound.settings, bound.fingerprint)
+
+
+def erase_from_blends(tx: Transaction, keys: Collection[str]) -> None:
+    """Have blends know cases, erased by now, by their new ids, so that those keep their folds."""
+    for stored in blends.versions(tx):
+        before = BlendDefinition.from_json(stored.definition)
+        folds = before.fold_by_id
+        if erased := {key for key in keys if key in folds}:
+            gone = erased - {case["id"] for case in golden.with_keys(tx, erased).values()}
+            kept = {key: fold for key, fold in folds.items() if key not in gone}
+            renamed = {erased_id(key): folds[key] for key in erased}
+            after = replace(before, fold_by_id=kept | renamed, original_digest=before.digest)
+            judging.replace_blend(tx, stored.name, stored.version, asdict(after))
 
 
 def erase_from_themes(tx: Transaction, remarks: Sequence[Remark]) -> None:

@@ -101,7 +101,7 @@ class Asker:
         self,
         items: Sequence[Any],
         work: Callable[[Any, Judge], Awaitable[Any]],
-        subject: Callable[[Any], Subject] | None = None,
+        subject: Callable[[Any], Subject],
     ) -> list[Any]:
         """Do work on items. A failure gives its `CaseError`, and a spent budget `None`."""
         from ragjury._judge.usage_tracker import OverBudget

@@ -29,7 +29,7 @@ from ragjury._features.judges.labels import Labelled
 from ragjury._features.judges.versions import MAX_INSTRUCTIONS_LENGTH
 from ragjury._features.scoring import VersionedJudge
 from ragjury._records.judge import Definition, Example, JudgeVerdict, NamedJudge
-from ragjury._records.llm import Judge, Usage
+from ragjury._records.llm import Judge, Quoted, Subject, Usage
 from ragjury._records.rubric import Criterion
 from ragjury._records.storable import storable
 
@@ -131,7 +131,11 @@ class Optimiser:
         self, best: Candidate, found: list[Disagreement], seen: list[Definition], turn: int
     ) -> list[Definition]:
         """Rewritten instructions alone, and the same with examples."""
-        (reply,) = self.asker.each([self._evidence(best, found, seen, turn)], _rewrite)
+        (reply,) = self.asker.each(
+            [self._evidence(best, found, seen, turn)],
+            _rewrite,
+            lambda _: Subject(any_of=Quoted.LABELLED_CASES),
+        )
         rewritten = best.definition
         if isinstance(reply, Rewrite):
             rewritten = replace(rewritten, instructions=storable(reply.instructions).strip())

@@ -120,6 +120,8 @@ def configure_stream(workspace: Workspace, name: str, **settings: Any) -> None:
         if changed.budget is not None:
             _check_metrics(workspace, _possible_columns(columns), changed.metrics, changed.budget)
     with workspace.write() as tx:
+        # Without it, this could put back a retention period that is being changed.
+        advisory_lock(tx, LockName.IMPORTS)
         current_settings = stream_named(tx, name).settings
         streams.save_settings(tx, stream, replace(current_settings, **changes))
         # The worker then looks at the last record again, and so notices the change.

@@ -13,6 +13,8 @@ from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo, flattened
 from ragjury._store import run_edits, runs, streams, studies
 from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.erasure import log as erasure_log
+from ragjury._store.erasure.golden import sampled_from
 from ragjury._store.review import controls, judgments, queues, slots
 from ragjury._store.schema import now
 
@@ -32,6 +34,8 @@ class Removal:
     unlabelled_items: Mapping[str, int]
     # The names of its perturbed variants, which are runs of their own and stay.
     kept_variants: Sequence[str] = ()
+    # The number of golden cases that were sampled from it, which stay too.
+    kept_samples: int = 0
 
 
 def describe_run(
@@ -148,7 +152,11 @@ def delete_run(workspace: Workspace, run: RunInfo) -> Removal:
             queue = queues.find_queue(tx, queue_name)
             if queue and not queues.count_items(tx, queue):
                 queues.delete_queue(tx, queue)
-    return replace(removal, kept_variants=variants)
+        if stream:
+            erasure_log.add_deleted_stream(tx, stream.name, workspace.actor.name, run.cases)
+    with workspace.read() as tx:
+        samples = {case["id"] for case in sampled_from(tx, run.name).values()} if stream else ()
+    return replace(removal, kept_variants=variants, kept_samples=len(samples))
 
 
 def remove_run(tx: Transaction, run: RunInfo, fate: Fate) -> Removal:

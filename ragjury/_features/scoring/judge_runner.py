@@ -95,6 +95,7 @@ class JudgeRunner:
             max_uncached_items=_MAX_DRY_RUN_CASES,
             trial_call=True,
             tick=tick,
+            subject=lambda keyed_case: _subject(keyed_case[1]),
         )
 
     def estimate_like(
@@ -152,11 +153,15 @@ class JudgeRunner:
                 # With more tasks than calls under way, a freed slot finds a request waiting.
                 items_per_call=2,
                 ration_budget=True,
-                subject=lambda task: Subject([task.case.question or ""], task.case.id),
+                subject=lambda task: _subject(task.case),
             )
         except OverBudget:
             return False
         return True
+
+
+def _subject(case: Case) -> Subject:
+    return Subject([case.question or ""], case.id)
 
 
 def _own_model(bound_metric: BoundMetric) -> str | None:

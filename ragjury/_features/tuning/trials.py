@@ -16,7 +16,7 @@ from ragjury._formatting import short_repr
 from ragjury._judge.requests import CaseError
 from ragjury._judge.usage_tracker import OverBudget
 from ragjury._records.job import ProgressCallback, TuneRequest
-from ragjury._records.llm import Judge, dollars
+from ragjury._records.llm import Judge, Quoted, Subject, dollars
 from ragjury._records.metric import Metric
 from ragjury._records.run import RunInfo
 from ragjury._records.study import TUNING, Round, Study
@@ -131,7 +131,13 @@ class Trials:
         from ragjury._core.judge_session import JudgeSession
 
         session = JudgeSession(self.workspace, self._remaining_budget(study))
-        (reply,) = session.each([None], lambda _, judge: ask(judge), self.progress, study.job_id)
+        (reply,) = session.each(
+            [None],
+            lambda _, judge: ask(judge),
+            self.progress,
+            study.job_id,
+            lambda _: Subject(any_of=Quoted.GOLDEN_CASES),
+        )
         if isinstance(reply, OverBudget):
             raise self._budget_error()
         return reply

@@ -15,7 +15,12 @@ LOG_NOT_CLEARED = (
     "long read. A worker clears them when that has ended, and so does erasing again."
 )
 _MAX_NAMED = 8
-_CAUSES = {"record": "One record", "user": "A user's records", "retention": "Retention period"}
+_CAUSES = {
+    "record": "One record",
+    "user": "A user's records",
+    "retention": "Retention period",
+    "deletion": "A deleted stream of this name",
+}
 
 
 def _where(found: Found) -> str:
@@ -83,8 +88,9 @@ def _what_goes(preview: Preview) -> list[str]:
         goes.append(f"The judge's cached replies and embeddings about them ({preview.replies:,}).")
     if preview.untraced_replies:
         goes.append(
-            f"Cached replies that do not say what they are about ({preview.untraced_replies:,})."
-            " No score is lost, but asking for those again costs money again."
+            f"Cached replies that may quote them, or be about other cases "
+            f"({preview.untraced_replies:,}). No score is lost, but asking for those again costs "
+            "money again."
         )
     return goes
 
@@ -202,7 +208,10 @@ def retention_outcome(stream: str, days: int | None, *, is_set: bool) -> str:
     when = "From now on" if is_set else "From then on"
     if days is None:
         return f"{when}, {stream} keeps its records until they are erased."
-    return f"{when}, {stream} erases each record once it is older than {pluralize(days, 'day')}."
+    return (
+        f"{when}, {stream} erases each record once it is older than {pluralize(days, 'day')}, "
+        "with any golden case made from it."
+    )
 
 
 def logged_rows(logged: list[LoggedErasure]) -> list[list[str]]:

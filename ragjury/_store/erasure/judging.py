@@ -9,10 +9,12 @@ from sqlalchemy import bindparam, exists, select, update
 
 from ragjury._records.job import JobKind
 from ragjury._records.judge import Definition
+from ragjury._records.llm import Quoted
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
-from ragjury._store.judge_cache import subject_of
+from ragjury._store.erasure.log import Leftovers
 from ragjury._store.schema import (
+    blends,
     jobs,
     judge_verdicts,
     judge_versions,
@@ -23,26 +25,36 @@ from ragjury._store.schema import (
 )
 
 _ERASED_CAUSE = "Its message may have quoted an erased record, and was erased with it."
-# The jobs that read cases although they belong to no run.
-_READING_CASES = (JobKind.RUN, JobKind.TUNE, JobKind.JUDGE, JobKind.THEMES, JobKind.UPLOAD)
+# The jobs that read labelled or golden cases, although they belong to no run.
+_STUDYING = (JobKind.RUN, JobKind.TUNE, JobKind.JUDGE, JobKind.THEMES)
 
 
-def replies_about(tx: Transaction, questions: Iterable[str]) -> set[str]:
-    """The keys of the cached replies and embeddings about any of these questions."""
+def replies_about(tx: Transaction, subjects: Iterable[str]) -> set[str]:
+    """The keys of the cached replies and embeddings that are filed under any of these subjects."""
     query = select(reply_subjects.c.key)
     return {
         key
-        for batch in batches(set(map(subject_of, questions)))
+        for batch in batches(subjects)
         for key in tx.scalars(query.where(reply_subjects.c.subject.in_(batch)))
     }
 
 
-def untraced_replies(tx: Transaction, since: datetime) -> list[str]:
-    """The keys of the replies, cached since this time, that do not say what they are about."""
+def with_replies(tx: Transaction, subjects: Iterable[str]) -> set[str]:
+    """Those of the subjects under which any reply is filed."""
+    column = reply_subjects.c.subject
+    return {
+        subject
+        for batch in batches(subjects)
+        for subject in tx.scalars(select(column).where(column.in_(batch)))
+    }
+
+
+def untraced_replies(tx: Transaction, since: datetime, quoted: Collection[Quoted]) -> list[str]:
+    """The keys of the replies, cached since this time, that may quote anything or these kinds."""
     has_subject = exists().where(reply_subjects.c.key == replies.c.key)
-    return list(
-        tx.scalars(select(replies.c.key).where(replies.c.created_at >= since, ~has_subject))
-    )
+    may_quote = has_subject.where(reply_subjects.c.subject.in_([kind.value for kind in quoted]))
+    query = select(replies.c.key).where(replies.c.created_at >= since, ~has_subject | may_quote)
+    return list(tx.scalars(query))
 
 
 def erase_reasonings(tx: Transaction, output_ids: Collection[int]) -> None:
@@ -67,6 +79,11 @@ def replace_definition(tx: Transaction, version_id: int, definition: Definition)
     tx.execute(version.values(definition=asdict(definition)))
 
 
+def replace_blend(tx: Transaction, name: str, version: int, definition: Mapping[str, Any]) -> None:
+    """Overwrite a blend's version, which nothing but an erasure does."""
+    tx.execute(update(blends).filter_by(name=name, version=version).values(definition=definition))
+
+
 def runs_scored_by(tx: Transaction, judge: str, number: int) -> set[int]:
     """The ids of the runs that a judge's version has scored."""
     query = select(*run_metrics.c["run_id", "settings"])
@@ -85,9 +102,12 @@ def replace_settings(
     tx.execute(metric.values(settings=settings, fingerprint=fingerprint))
 
 
-def erase_errors(tx: Transaction, run_ids: Collection[int], since: datetime) -> None:
+def erase_errors(tx: Transaction, leftovers: Leftovers) -> None:
     """Erase the messages of failures, since a server's error may quote what it was sent."""
-    is_involved = jobs.c.run_id.in_(run_ids) | jobs.c.kind.in_([k.value for k in _READING_CASES])
+    run_ids, since = leftovers.run_ids, leftovers.since
+    # An upload may have been an export of the records.
+    kinds = [JobKind.UPLOAD, *(_STUDYING if leftovers.quoted else ())]
+    is_involved = jobs.c.run_id.in_(run_ids) | jobs.c.kind.in_([kind.value for kind in kinds])
     failed = update(jobs).where(jobs.c.state == "failed", jobs.c.beat_at >= since, is_involved)
     tx.execute(failed.where(jobs.c.message != _ERASED_CAUSE).values(message=_ERASED_CAUSE))
     # The worker writes a problem anew on its next visit, if it is still there.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import insert, select, update
 
+from ragjury._records.llm import Quoted
 from ragjury._records.stream import ErasureCause, LoggedErasure
 from ragjury._store.database import Transaction
 from ragjury._store.schema import erasures, now
@@ -19,15 +20,21 @@ class Leftovers:
 
     Attributes:
         since: No trace of the records is older than this.
+        quoted: What the records had become, and so may be quoted as.
     """
 
     since: datetime
     run_ids: frozenset[int] = frozenset()
     datasets: frozenset[str] = frozenset()
+    quoted: frozenset[Quoted] = frozenset()
 
     def __or__(self, other: "Leftovers") -> "Leftovers":
-        since = min(self.since, other.since)
-        return Leftovers(since, self.run_ids | other.run_ids, self.datasets | other.datasets)
+        return Leftovers(
+            min(self.since, other.since),
+            self.run_ids | other.run_ids,
+            self.datasets | other.datasets,
+            self.quoted | other.quoted,
+        )
 
 
 class Unswept(NamedTuple):
@@ -55,6 +62,7 @@ def advance(tx: Transaction, erasure_id: int, erased: int, leftovers: Leftovers)
         "since": leftovers.since.isoformat(),
         "run_ids": sorted(leftovers.run_ids),
         "datasets": sorted(leftovers.datasets),
+        "quoted": sorted(leftovers.quoted),
     }
     tx.execute(
         update(erasures)
@@ -63,10 +71,17 @@ def advance(tx: Transaction, erasure_id: int, erased: int, leftovers: Leftovers)
     )
 
 
+def add_deleted_stream(tx: Transaction, name: str, author: str | None, records: int) -> None:
+    """Log a stream's deletion, so that its cases and passages are swept away even after a kill."""
+    advance(tx, begin(tx, "deletion", name, author, records), records, Leftovers(now()))
+
+
 def _leftovers_from(stored: dict[str, str]) -> Leftovers:
-    run_ids = frozenset(map(int, stored["run_ids"]))
     return Leftovers(
-        datetime.fromisoformat(stored["since"]), run_ids, frozenset(stored["datasets"])
+        datetime.fromisoformat(stored["since"]),
+        frozenset(map(int, stored["run_ids"])),
+        frozenset(stored["datasets"]),
+        frozenset(map(Quoted, stored["quoted"])),
     )
 
 

@@ -1,6 +1,7 @@
 """Telling what is erased. A case is erased if its id says so, and with it its outputs and items."""
 
 from collections.abc import Collection, Iterable
+from functools import cache
 from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Select, exists, func, select
@@ -19,6 +20,8 @@ def is_erased_key(key: ColumnElement[Any]) -> ColumnElement[bool]:
     return has_prefix & (func.length(key) == ERASED_ID_LENGTH)
 
 
+# Building it takes longer than running it, and every save of a label needs it.
+@cache
 def is_erased_item() -> ColumnElement[bool]:
     """The condition that a row of `queue_items` shows anything that is erased."""
     output, case = outputs.alias(), cases.alias()

@@ -33,6 +33,7 @@ class StoredRecord(NamedTuple):
     stream: str
     key: str
     logged_at: datetime
+    stream_created_at: datetime
 
 
 def _output_ids(tx: Transaction, run_id: int, condition: ColumnElement[bool]) -> list[int]:
@@ -79,7 +80,7 @@ def load(tx: Transaction, output_ids: Sequence[int]) -> list[StoredRecord]:
     """Those of a batch of records that are still there, and not erased."""
     query = (
         select(outputs.c.id, outputs.c.case_id, runs.c.id, runs.c.name)
-        .add_columns(stream_records.c.key, stream_records.c.logged_at)
+        .add_columns(stream_records.c.key, stream_records.c.logged_at, runs.c.created_at)
         .select_from(stream_records.join(outputs).join(runs, runs.c.id == outputs.c.run_id))
         .where(stream_records.c.output_id.in_(output_ids), _IS_INTACT)
     )

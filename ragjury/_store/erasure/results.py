@@ -10,8 +10,8 @@ from ragjury._records.case import CONVERSATION, Case, slices_of
 from ragjury._store.blocks import parts, storage
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
+from ragjury._store.erasure import unused
 from ragjury._store.schema import (
-    chunks,
     outputs,
     packed_scores,
     retrievals,
@@ -71,9 +71,8 @@ def _numbers_of(case: Case) -> dict[str, Any]:
 def _erase_passages(tx: Transaction, output_ids: list[int]) -> None:
     removal = delete(retrievals).where(retrievals.c.output_id.in_(output_ids))
     chunk_ids = set(tx.scalars(removal.returning(retrievals.c.chunk_id))) - {None}
-    is_retrieved = exists().where(retrievals.c.chunk_id == chunks.c.id)
     for batch in batches(chunk_ids):
-        tx.execute(delete(chunks).where(chunks.c.id.in_(batch), ~is_retrieved))
+        unused.delete_passages(tx, batch)
 
 
 def _leave_slices(tx: Transaction, run_id: int, cases: Mapping[int, Case]) -> None:

@@ -4,7 +4,7 @@ from sqlalchemy import Column, Integer, Table, Text, UniqueConstraint
 
 from ragjury._store.schema.parts import Json, created_at, id_column, metadata, required
 
-# A row is a version, and never changes. It refers to no run or queue, so it outlives them.
+# A row is a version, which only an erasure changes. It refers to no run or queue.
 blends = Table(
     "blends",
     metadata,

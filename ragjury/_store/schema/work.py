@@ -38,7 +38,7 @@ replies = Table(
     created_at(),
 )
 
-# The digest of each question that a reply is about. A reply with no row may be about anything.
+# What a reply is about: a digest of a question, or a `Quoted`. With no row, it may be anything.
 reply_subjects = Table(
     "reply_subjects",
     metadata,

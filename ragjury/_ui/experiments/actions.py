@@ -7,11 +7,11 @@ from typing import NoReturn
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
+from ragjury._features.erasure import delete_without_remains
 from ragjury._features.experiments import pin_baseline
 from ragjury._features.runs import (
     MAX_NOTE_LENGTH,
     archive_runs,
-    delete_run,
     describe_run,
     rename_run,
 )
@@ -109,9 +109,12 @@ def _rename_form(workspace: Workspace, run: RunInfo) -> None:
 
 
 def _delete_form(workspace: Workspace, run: RunInfo) -> None:
-    notice(f"This deletes {run.name} and its scores for good. Archiving it can be undone.", "warn")
+    advice = "Archiving it can be undone."
+    if run.is_stream:
+        advice = "Golden cases made from its records stay, and can then no longer be erased."
+    notice(f"This deletes {run.name} and its scores for good. {advice}", "warn")
     if st.button("Delete it for good", key=f"delete {run.id} for good", type="primary"):
         with forms.attempt():
-            removal = delete_run(workspace, run)
+            removal = delete_without_remains(workspace, run)
             outcome = " ".join([f"Deleted {run.name}.", *removal_notes(removal)])
             forms.succeed(outcome, routes.link("runs", dataset=run.dataset))

@@ -31,12 +31,14 @@ class _Question:
     Attributes:
         find: Finds the records again, since more may be logged until the answer comes.
         days: The retention period to set first, if that is what was asked for.
+        whose: Names the user or the record, since the field may hold another id by now.
     """
 
     place: str
     find: Callable[[Workspace], erasure.Found]
     preview: erasure.Preview
     days: int | None = None
+    whose: str = ""
 
 
 def tab(workspace: Workspace, stream: StreamInfo) -> None:
@@ -88,7 +90,8 @@ def _erasing(workspace: Workspace, stream: StreamInfo, place: str) -> None:
             find = partial(erasure.find_user, stream_name=searched, user=typed)
         is_submitted = st.form_submit_button("Show what will go")
     if is_submitted:
-        _ask(workspace, place, find)
+        noun = "Record" if what == "record" else "User"
+        _ask(workspace, place, find, whose=f"{noun} “{typed.strip()}”:")
     _confirmation(workspace, stream, place)
 
 
@@ -119,11 +122,12 @@ def _ask(
     place: str,
     find: Callable[[Workspace], erasure.Found],
     days: int | None = None,
+    whose: str = "",
 ) -> None:
     _forget_question()
     with st.spinner("Following the records' text…"):
         preview = erasure.preview_erasure(workspace, find(workspace))
-    st.session_state[_ASKED] = _Question(place, find, preview, days)
+    st.session_state[_ASKED] = _Question(place, find, preview, days, whose)
 
 
 def _forget_question() -> None:
@@ -137,7 +141,8 @@ def _confirmation(workspace: Workspace, stream: StreamInfo, place: str) -> None:
         return
     preview, found = question.preview, question.preview.found
     problem = wording.search_problem(found.hashing)
-    notice(wording.title(preview), "warn" if found.count or problem else "plain")
+    title = f"{question.whose} {wording.title(preview)}".strip()
+    notice(title, "warn" if found.count or problem else "plain")
     for note in filter(None, [problem, *wording.search_notes(found)]):
         notice(note, "warn")
     if question.days:

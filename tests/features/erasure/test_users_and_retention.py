@@ -50,6 +50,7 @@ def test_a_user_is_found_under_every_key_and_a_missing_key_is_no_all_clear(
 
     preview = ragjury.streams.erase(user=7, dry_run=True)
     assert (preview.records, preview.unsearchable, preview.complete) == (6, 3, False)
+    assert "This erases 6 records" in cli("stream", "erase", "--user=7", status=2).output
     with pytest.raises(ServiceError, match=r"Erased 6 records.* among 3 records"):
         ragjury.streams.erase(user=7)
     monkeypatch.delenv(KEY_VARIABLE)
