@@ -10,6 +10,7 @@ from sqlalchemy import event, func, select
 import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._features.corpus import import_corpus, importing, list_corpora
+from ragjury._features.erasure.sweep import sweep as sweep_after_erasure
 from ragjury._features.review import RatingsOptions, plan_ratings, store_ratings
 from ragjury._readers.corpus import read_passages
 from ragjury._store import schema
@@ -87,6 +88,16 @@ def test_an_import_of_ratings_builds_on_what_is_saved_while_it_is_prepared(datab
     assert bob.send()["progress"]["done"] == 7
 
 
+def test_ratings_do_not_land_on_a_run_that_took_the_ids_of_the_rated_one():
+    workspace = queue_of(3)
+    plan = ratings_by("Ann", workspace, 3)
+    ragjury.load_run("run").delete()
+    ragjury.evaluate(numbered(3, "another answer {n}"), name="run", metrics="error_rate")
+    with pytest.raises(ragjury.InputError, match="has just been deleted or replaced"):
+        store_ratings(workspace, plan)
+    assert labels(workspace) == []
+
+
 def test_on_postgres_a_save_goes_on_while_ratings_are_inserted(postgres, monkeypatch):
     monkeypatch.setenv("RAGJURY_DATABASE_URL", postgres.new_store())
     workspace = queue_of(6, overlap=2)
@@ -119,6 +130,15 @@ def test_a_deleted_run_is_gone_at_once_and_its_rows_go_even_after_a_kill(workspa
     monkeypatch.setattr(sweeping, "_SECONDS_PER_TRANSACTION", 0)
     ragjury.evaluate(rows[:1], name="run", metrics="token_f1")
     assert [count(workspace, t) for t in (schema.runs, schema.outputs, schema.scores)] == [1, 1, 1]
+
+
+def test_an_erasure_takes_what_a_killed_deletion_has_left(monkeypatch):
+    run = ragjury.evaluate(numbered(3, "answer {n}"), name="run", metrics="error_rate")
+    with monkeypatch.context() as killed:
+        killed.setattr(sweeping, "sweep", lambda database: None)
+        run.delete()
+    sweep_after_erasure(open_workspace())
+    assert count(open_workspace(), schema.outputs) == 0
 
 
 def test_a_corpus_that_is_changed_on_a_copy_ends_as_one_changed_in_place(monkeypatch):

@@ -52,6 +52,7 @@ class RatedAnswer(NamedTuple):
     run: str
     case_id: str
     repeat: int | None
+    run_id: int
 
 
 @dataclass
@@ -101,6 +102,7 @@ class _RunAnswers:
 
     def __init__(self, tx: Transaction, run: RunInfo) -> None:
         self.tx = tx
+        self.id = run.id
         self.name = run.name
         self.cases = {
             output_id: (case_id, question)
@@ -151,7 +153,7 @@ class _RunAnswers:
 
     def answer(self, output_id: int) -> RatedAnswer:
         case_id, _ = self.cases[output_id]
-        return RatedAnswer(output_id, self.name, case_id, self._repeats.get(output_id))
+        return RatedAnswer(output_id, self.name, case_id, self._repeats.get(output_id), self.id)
 
     def _choose(
         self, subject: _Subject, key: str, output_ids: list[int], texts: Mapping[int, str | None]

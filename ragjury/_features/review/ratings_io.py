@@ -84,12 +84,11 @@ def store_ratings(workspace: Workspace, plan: RatingsPlan) -> RatingsImport:
     """
     if plan.error or plan.rubric is None:
         raise plan.error or InputError("The ratings have no rubric.")
-    # One answer of each run will do, since a run is deleted whole.
-    witnesses = list({label.answer.run: label.answer.output_id for label in plan.labels}.values())
+    run_ids = {label.answer.run_id for label in plan.labels}
     progress = workspace.progress
     for attempt in range(1, _MAX_ATTEMPTS + 1):
         with workspace.read("manage") as tx:
-            _require_runs(tx, witnesses)
+            _require_runs(tx, run_ids)
             is_model = _kinds_of_reviewers(tx, plan)
             existing = queues.find_queue(tx, plan.queue)
             prepared = RatingRows(tx, plan, existing.rubric if existing else plan.rubric, progress)
@@ -102,7 +101,7 @@ def store_ratings(workspace: Workspace, plan: RatingsPlan) -> RatingsImport:
                 tx, plan.queue, "answers", options.rubric, plan.rubric, lock_slots=False
             )
             require_open(queue, "import into it")
-            _require_runs(tx, witnesses)
+            _require_runs(tx, run_ids)
             queues.lock_reviewers(tx, queue, is_model)
             if queue.rubric != prepared.rubric or not prepared.catch_up(tx, queue):
                 if attempt < _MAX_ATTEMPTS:
@@ -115,8 +114,9 @@ def store_ratings(workspace: Workspace, plan: RatingsPlan) -> RatingsImport:
     return RatingsImport(plan, counts["new"], counts["changed"], counts["unchanged"])
 
 
-def _require_runs(tx: Transaction, output_ids: list[int]) -> None:
-    if len(runs.run_names(tx, output_ids)) < len(output_ids):
+def _require_runs(tx: Transaction, run_ids: set[int]) -> None:
+    # The answers' ids would not do, since SQLite gives a deleted one's to the next run.
+    if any(runs.revision(tx, run_id) is None for run_id in run_ids):
         raise InputError("A rated run has just been deleted or replaced. Nothing was stored.")
 
 

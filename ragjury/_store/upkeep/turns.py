@@ -22,6 +22,8 @@ TIMEOUT_S = 60
 _MAX_GIVING_WAY_S = 1
 _POLL_S = 0.005
 _URGENT_POLL_S = 0.001
+# With no way to see who waits, a writer leaves them this long before it begins.
+_GAP_S = 2 * _POLL_S
 
 
 @contextmanager
@@ -30,7 +32,7 @@ def in_line(folder: Path, *, is_urgent: bool) -> Iterator[None]:
     descriptor = _lockable(folder)
     if descriptor is None:
         if not is_urgent:
-            time.sleep(2 * _POLL_S)  # With no way to see who waits, leave them a gap.
+            time.sleep(_GAP_S)
         yield
         return
     try:
@@ -61,7 +63,9 @@ def _lock(descriptor: int, kind: int, patience_s: float) -> None:
             fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
         except BlockingIOError:
             time.sleep(_URGENT_POLL_S)
-        except OSError:  # The file system has no such locks.
+        except OSError:  # The file system has no such locks. NFS has no exclusive one on a folder.
+            if kind == fcntl.LOCK_EX:
+                time.sleep(_GAP_S)
             return
         else:
             return
