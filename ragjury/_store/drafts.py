@@ -108,6 +108,12 @@ def list_cases(
     ]
 
 
+def stored_ids(tx: Transaction, newest: Version) -> dict[str, int]:
+    """By the id that users know each of the draft's cases by, in order, that of its stored row."""
+    query = _matching(tx, newest, "", only_silver=False)
+    return dict(plain_rows(tx, query.with_only_columns(cases.c.key, cases.c.id)))
+
+
 def approved_keys(tx: Transaction, newest: Version) -> set[str]:
     """The ids of the draft's cases that are approved."""
     may_be_approved = cases.c.fields.cast(Text).contains(_APPROVED_TAG_JSON, autoescape=True)

@@ -16,10 +16,10 @@ from ragjury._features.review import (
 )
 from ragjury._formatting import short_repr
 from ragjury._records.case import GoldenRow
-from ragjury._records.dataset import Version, is_approved
+from ragjury._records.dataset import Version
 from ragjury._records.people import Person
 from ragjury._records.review import CASES_MODE, Item, Queue, StoredLabel
-from ragjury._store import datasets, drafts, streams
+from ragjury._store import drafts, streams
 from ragjury._store.database import Transaction
 from ragjury._store.review import judgments, people, queued_cases, queues, slots
 
@@ -66,15 +66,20 @@ def queue_cases(workspace: Workspace, dataset: str, queue_name: str | None = Non
     with DatasetDraft(workspace, dataset).changing() as (tx, newest):
         name = default_queue_name(newest.dataset) if queue_name is None else queue_name
         _require_unreserved(tx, name)
-        queue = open_queue(tx, name, CASES_MODE, None, CASE_CHECK, dataset=newest.dataset)
+        # Only new items are added, which nobody else can see yet, so their slots need no lock.
+        queue = open_queue(
+            tx, name, CASES_MODE, None, CASE_CHECK, dataset=newest.dataset, lock_slots=False
+        )
         if queue.dataset != newest.dataset:
             raise InputError(f"{short_repr(name)} holds the cases of {short_repr(queue.dataset)}.")
         require_open(queue, "add to it")
-        unapproved = [case for case in drafts.list_cases(tx, newest) if not is_approved(case)]
+        approved_ids = drafts.approved_keys(tx, newest)
+        stored_ids = drafts.stored_ids(tx, newest)
+        unapproved = [case_id for case_id in stored_ids if case_id not in approved_ids]
         if not unapproved:
             raise InputError(f"{short_repr(newest.dataset)} has no case that is not approved.")
         waiting_ids = _waiting_case_ids(tx, newest)
-        cases = [case for case in unapproved if case["id"] not in waiting_ids]
+        cases = {each: stored_ids[each] for each in unapproved if each not in waiting_ids}
         _add_items(tx, queue, newest, cases)
     return QueueAddition(queue, len(cases), len(unapproved) - len(cases), len(cases), 0, 0)
 
@@ -88,18 +93,20 @@ def _require_unreserved(tx: Transaction, name: str) -> None:
         raise InputError(f"The name {short_repr(name)} is kept for a queue of answers.")
 
 
-def _add_items(tx: Transaction, queue: Queue, newest: Version, cases: list[GoldenRow]) -> None:
+def _add_items(tx: Transaction, queue: Queue, newest: Version, cases: dict[str, int]) -> None:
+    """Queue cases. They are given as the ids of their stored rows, by their own ids."""
     # A case that is edited after its check is queued again, so its id cannot be the item's key.
-    first_number = len(queued_cases.case_keys(tx, queue))
+    first_number = queues.count_items(tx, queue)
     keys = [f"case {number}" for number in range(first_number, first_number + len(cases))]
     item_ids, _ = queues.add_items(tx, queue, [Item(key, None, sampling="all") for key in keys])
     slots.provide(tx, queue, dict.fromkeys(sorted(item_ids.values()), 1))
 
     authors = drafts.last_authors(tx, newest)
     ids_by_name = {name: people.find_or_add(tx, name).id for name in set(authors.values())}
-    writer_ids = [ids_by_name.get(authors.get(case["id"], "")) for case in cases]
-    case_ids = datasets.store_cases(tx, cases)
-    queued_cases.add(tx, zip(map(item_ids.__getitem__, keys), case_ids, writer_ids, strict=True))
+    writer_ids = [ids_by_name.get(authors.get(case_id, "")) for case_id in cases]
+    queued_cases.add(
+        tx, zip(map(item_ids.__getitem__, keys), cases.values(), writer_ids, strict=True)
+    )
 
 
 def is_own_case(tx: Transaction, newest: Version, case_id: str, person: Person) -> bool:
