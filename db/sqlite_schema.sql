@@ -96,7 +96,7 @@ CREATE TABLE runs (
 	columns TEXT NOT NULL, 
 	notes TEXT NOT NULL, 
 	revision INTEGER NOT NULL, 
-	created_at DATETIME NOT NULL, provenance TEXT, staged_at DATETIME, note TEXT, archived_at DATETIME, shape TEXT, later_repeats INTEGER DEFAULT '0' NOT NULL, 
+	created_at DATETIME NOT NULL, provenance TEXT, staged_at DATETIME, note TEXT, archived_at DATETIME, shape TEXT, later_repeats INTEGER DEFAULT '0' NOT NULL, input_paths TEXT, 
 	CONSTRAINT fk_runs_version_id FOREIGN KEY(version_id) REFERENCES dataset_versions (id), 
 	CONSTRAINT uq_runs_name UNIQUE (name)
 );
@@ -836,5 +836,5 @@ CREATE TRIGGER judgments_no_update BEFORE UPDATE ON judgments
                         WHERE i.id = OLD.item_id AND json_extract(c.value, '$.type') = 'comment'))
         BEGIN SELECT RAISE(ABORT, 'judgments is insert-only'); END;
 
-INSERT INTO alembic_version VALUES ('0028');
+INSERT INTO alembic_version VALUES ('0029');
 

@@ -40,6 +40,7 @@ from ragjury._features.review import reworded_in_runs
 from ragjury._features.runs import (
     archive_runs,
     describe_run,
+    input_paths,
     load_overview,
     rename_run,
     rescore_run,
@@ -495,7 +496,9 @@ class Run:
             rows = (nested_row(case, scores) for case, scores in cases)
         else:
             rows = (flat_row(case, scores, prefix="scores.") for case, scores in cases)
-        overwriting = Overwriting(path).of_data_from([run.source, run.dataset], run.created_at)
+        overwriting = Overwriting(path).of_data_from(
+            [run.source, run.dataset], run.created_at, input_paths(self._workspace, run)
+        )
         count = write_rows(rows, file)
         content = {"run": run.name, "cases": count, "file": os.fspath(path)}
         written = pluralize(count, "row" if run.later_repeats else "case")

@@ -98,9 +98,11 @@ def describe_replaced(file: str) -> str:
     return f"Replaced the earlier {file}."
 
 
-def describe_replaced_input(file: str, subject: str) -> str:
-    """Say that it was the very file that the run, dataset or queue was imported from."""
+def describe_replaced_input(file: str, subject: str, *, is_certain: bool) -> str:
+    """Say that it was, or may have been, the file that a run, dataset or queue came from."""
+    if is_certain:
+        return f"Replaced {file}, the {subject}'s own input. The export has other columns."
     return (
-        f"Replaced {file}, the {subject}'s own input: it was imported from a file of that name. "
-        "The export has other columns, and the original is gone."
+        f"Replaced {file}, which may be the {subject}'s own input: it was imported from a file of "
+        "that name. The export has other columns."
     )

@@ -45,11 +45,12 @@ from ragjury._store.windows import outputs_of, within
 # The fields of an output that are stored in `retrievals`.
 RETRIEVED = ("context_ids", "contexts")
 _IS_KEPT = runs.c.staged_at.is_distinct_from(sweeping.DISCARDED)
+_UNLISTED_COLUMNS = ("staged_at", "archived_at", "input_paths")
 
 # Almost every operation runs this query, and building it takes longer than running it.
 _PUBLISHED_RUNS = (
     select(
-        *(column for column in runs.c if column.name not in ("staged_at", "archived_at")),
+        *(column for column in runs.c if column.name not in _UNLISTED_COLUMNS),
         runs.c.archived_at.is_not(None).label("is_archived"),
         baselines.c.run_id.is_not(None).label("is_baseline"),
         datasets.c.name.label("dataset"),
@@ -110,6 +111,11 @@ def _runs_from(rows: Result[Any]) -> list[RunInfo]:
         )
         for row in rows.mappings()
     ]
+
+
+def input_paths(tx: Transaction, run_id: int) -> list[str]:
+    """Return the paths of the files that a run was read from, as far as they are known."""
+    return tx.scalar(select(runs.c.input_paths).filter_by(id=run_id)) or []
 
 
 def revision(tx: Transaction, run_id: int) -> int | None:

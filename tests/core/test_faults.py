@@ -47,8 +47,14 @@ def test_every_command_says_which_file_it_replaced(cli, write):
         assert "own input" in cli(*arguments, file).stderr
 
     Path("own.jsonl").chmod(0o600)
-    os.utime("own.jsonl")  # It is no longer what the run was read from.
-    assert "Replaced the earlier own.jsonl." in cli("export", "run", "own.jsonl").stdout
+    Path("link.jsonl").symlink_to("own.jsonl")
+    for same in (Path("own.jsonl").absolute(), "gold.jsonl", "link.jsonl"):
+        assert ", the run's own input." in cli("export", "run", same).stderr
+    for other in ("copy/own.jsonl", "gold.csv"):
+        os.utime(write(other, "older than the run"), (0, 0))
+        assert f"Replaced the earlier {other}." in cli("export", "run", other).stdout
+    os.utime(Path("gold.jsonl").rename("copy/gold.jsonl"), (0, 0))
+    assert "may be the run's own input" in cli("export", "run", "copy/gold.jsonl").stderr
     assert Path("own.jsonl").stat().st_mode & 0o777 == 0o600
     write("out/report.html", "old")
     assert cli("report", "run", "--out", "out", "--json")["replaced"] == ["out/report.html"]

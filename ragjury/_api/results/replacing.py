@@ -1,11 +1,12 @@
 """Saying which files a command has replaced."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from ragjury._readers.files import is_file
 from ragjury._render.console import Document, describe_replaced, describe_replaced_input
 
 
@@ -19,20 +20,25 @@ class Overwriting:
             with suppress(OSError, ValueError, RuntimeError):  # The writer reports a bad path.
                 self._changed_at[name] = Path(name).expanduser().stat().st_mtime
         self.files = list(self._changed_at)
-        self._inputs: list[str] = []
+        # For each file that the data was read from, whether that is known by more than its name.
+        self._inputs: dict[str, bool] = {}
 
     def of_data_from(
-        self, names: Collection[str], read_at: datetime | None = None
+        self, names: Collection[str], read_at: datetime | None = None, paths: Iterable[str] = ()
     ) -> "Overwriting":
-        """Note the files that the data was read from. Only their names were kept, or their stems.
+        """Note the files that the data was read from, by their `paths` where those still exist.
 
-        A file that has changed since `read_at` is no longer what was read.
+        Otherwise only their names or stems can tell, and only of a file unchanged since `read_at`.
         """
+        present = [Path(path) for path in paths if is_file(path)]
+        lost = set(names).difference(*((path.name, path.stem) for path in present))
         for name in self.files:
-            path = Path(name)
+            path = Path(name).expanduser()
             is_as_read = read_at is None or self._changed_at[name] <= read_at.timestamp()
-            if is_as_read and (path.name in names or path.stem in names):
-                self._inputs.append(name)
+            if any(map(path.samefile, present)):
+                self._inputs[name] = True
+            elif is_as_read and (path.name in lost or path.stem in lost):
+                self._inputs[name] = False
         return self
 
     def told_in(self, document: Document, subject: str = "") -> Document:
@@ -43,7 +49,8 @@ class Overwriting:
             document["replaced_input"] = bool(self._inputs)
         for name in self.files:
             if name in self._inputs:
-                document.messages.append(f"Warning: {describe_replaced_input(name, subject)}")
+                warning = describe_replaced_input(name, subject, is_certain=self._inputs[name])
+                document.messages.append(f"Warning: {warning}")
             else:
                 document.parts.append(describe_replaced(name))
         return document

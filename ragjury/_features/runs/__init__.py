@@ -10,6 +10,7 @@ from ragjury._features.runs.lifecycle import (
     delete_run,
     describe_run,
     former_names,
+    input_paths,
     rename_run,
 )
 from ragjury._features.runs.live import LiveRun, plan_live_scoring, run_live
@@ -51,6 +52,7 @@ __all__ = [
     "find_target",
     "former_names",
     "free_run_name",
+    "input_paths",
     "load_overview",
     "named_primary_metrics",
     "plan_live_scoring",

@@ -66,6 +66,7 @@ def store_run(
             name=name,
             version_id=version_id,
             source=draft.source,
+            input_paths=list(draft.input_paths) or None,
             columns=columns,
             notes=[*draft.pairing.all_notes, *staged.notes],
             shape=asdict(shape),

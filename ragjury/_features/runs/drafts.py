@@ -1,5 +1,6 @@
 """Reading a file of outputs into drafts: runs that have been checked, but not stored."""
 
+import os
 from array import array
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ from ragjury._core.workspace import Workspace, checked_name
 from ragjury._features.datasets import load_golden, name_from_source, usable_name
 from ragjury._readers import joining
 from ragjury._readers.columns.user_map import ColumnMap
-from ragjury._readers.files import Source, is_path
+from ragjury._readers.files import Source, is_file, is_path
 from ragjury._readers.golden_files import GoldenSource, parts_of
 from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.rows import Rows
@@ -27,6 +28,7 @@ from ragjury._records.case import (
     implied_columns,
     join_rows,
 )
+from ragjury._records.storable import storable
 from ragjury._spool import Spool
 
 MASKED_NOTE = "Personal data was masked, except names and places."
@@ -55,6 +57,7 @@ class RunDraft:
     note: str = ""
     # The name that it takes over once it is scored. Until then it is stored as archived.
     final_name: str | None = None
+    input_paths: Sequence[str] = ()
 
     @property
     def answered(self) -> joining.Attempts:
@@ -137,10 +140,15 @@ def read_drafts(
             )
             pairing.notes += golden_set.merge_notes
         part_name = part if len(rows_by_part) > 1 else ""
-        drafts.append(
-            RunDraft(default_name, source, pairing, dataset, version_id, part_name, provenance)
-        )
+        draft = RunDraft(default_name, source, pairing, dataset, version_id, part_name, provenance)
+        drafts.append(replace(draft, input_paths=_paths_of([outputs, *parts_of(golden)])))
     return [masked_draft(draft) for draft in drafts] if mask_pii else drafts
+
+
+def _paths_of(sources: Sequence[Any]) -> list[str]:
+    """The absolute paths of those sources that are files, and not data or a dataset's name."""
+    names = [os.fspath(source) for source in sources if is_path(source)]
+    return [storable(str(Path(name).expanduser().resolve())) for name in names if is_file(name)]
 
 
 def _rows_by_part(rows: Rows) -> dict[str, Rows]:

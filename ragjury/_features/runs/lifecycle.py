@@ -115,6 +115,12 @@ def former_names(workspace: Workspace) -> dict[str, str]:
         return run_edits.former_names(tx)
 
 
+def input_paths(workspace: Workspace, run: RunInfo) -> list[str]:
+    """The paths of the files that a run was read from, as far as they are known."""
+    with workspace.read() as tx:
+        return runs.input_paths(tx, run.id)
+
+
 def holder_of(tx: Transaction, name: str) -> RunInfo | None:
     """The run that has this name now. One that had it formerly does not count."""
     run = runs.named(tx, name)

@@ -48,6 +48,8 @@ runs = Table(
     Column("shape", Json),
     # How many of its `cases`, which count rows, are in `repeats`.
     required("later_repeats", Integer, server_default="0"),
+    # Where its files were, so that an export can tell when it replaces one. They are never shown.
+    Column("input_paths", Json),
     sqlite_autoincrement=True,  # Otherwise a deleted run's id would pass to the next run.
 )
 
