@@ -103,6 +103,9 @@ def write_files(size: int) -> None:
         | {"contexts": [text(30), text(30)]}
         for n in range(size)
     ]
+    # The answers that get the high ratings are grounded, or else calibrating fails by chance.
+    for case in cases[1::3]:
+        case["contexts"] = [f"{case['answer']} {text(10)}", text(30)]
     write("first.jsonl", cases)
     write("second.jsonl", [c | {"answer": text(20)} if rng.random() < 0.2 else c for c in cases])
     write(
