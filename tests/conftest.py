@@ -20,6 +20,7 @@ from ragjury._paths import working_file
 from ragjury._store import database as store
 from tests.support.dashboard import Dashboard, find_chromium, launch_chromium
 from tests.support.database_under_test import DatabaseUnderTest
+from tests.support.fork_server import scan_for_components_once
 from tests.support.installed import require
 from tests.support.judge_server import JudgeServer
 from tests.support.postgres import Postgres, find_programs
@@ -42,6 +43,7 @@ settings.load_profile("seeded")
 
 # The same threshold as the `ragjury` command's. The default spends seconds scanning libraries.
 gc.set_threshold(50_000)
+scan_for_components_once()
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects by marker

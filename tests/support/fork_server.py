@@ -12,6 +12,7 @@ import runpy
 import socket
 import sys
 from contextlib import suppress
+from functools import cache
 
 LIBRARIES = (
     "aiohttp.web",
@@ -34,10 +35,19 @@ LIBRARIES = (
 )
 
 
+def scan_for_components_once():
+    """Streamlit reads every installed package's metadata for each app, which is slow."""
+    from streamlit.components.v2 import manifest_scanner
+
+    manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
+    manifest_scanner.scan_component_manifests()
+
+
 def main():
     gc.disable()
     for name in LIBRARIES:
         importlib.import_module(name)
+    scan_for_components_once()
     # Otherwise each child would scan these objects, and so copy the memory that holds them.
     gc.freeze()
     gc.enable()
