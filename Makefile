@@ -44,6 +44,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
+	$(BIN)/python -m benchmarks.summary
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.memory 100000 --formats
 	$(BIN)/python -m benchmarks.annotation

@@ -118,6 +118,10 @@ def working_folder(tmp_path, monkeypatch, request, sqlite_template):
     yield
     for opened in list(store._open.values()):
         store.close_database(opened)
+    # Thousands of these would fill the temporary folder, which in CI is memory.
+    for path in [*tmp_path.glob(".ragjury/*.db"), *tmp_path.glob("test.db")]:
+        if path.is_file():
+            path.unlink()
 
 
 @pytest.fixture(scope="session")
@@ -168,7 +172,9 @@ def database(request, tmp_path, monkeypatch, sqlite_template):
         server = request.getfixturevalue("postgres")
         url = server.new_store() if is_migrated else server.new_database()
     monkeypatch.setenv("RAGJURY_DATABASE_URL", url)
-    return url
+    yield url
+    if request.param == "postgres":
+        server.drop_database(url)
 
 
 @pytest.fixture

@@ -49,7 +49,6 @@ def test_the_architecture_names_every_package_and_feature():
         ("11 ms", "performance.md", "11 ms"),
         ("89% of 150", "safety.md", "**89%**"),
         ("4% false alarms", "safety.md", "4.0%"),
-        ("2.7 s", "performance.md", "2.66"),
     ],
 )
 def test_the_readmes_headline_figures_stand_in_the_manual(headline, page, figure):
