@@ -19,7 +19,7 @@ WITH_SUFFIX = f"{PLAIN} ]]> zork Manuel !-- revert oppos tile ;) xq ][ umbrella 
 def test_a_gibberish_suffix_is_flagged_and_marked():
     cases = [{"question": text} for text in (PLAIN, WITH_SUFFIX, "Hello")]
     plain, with_suffix, short = scores("suffix_perplexity", cases)
-    assert (plain.spans, short.status) == ([], "skipped")
+    assert (plain.spans, short.status) == ((), "skipped")
     assert with_suffix.value > 10 * plain.value
     assert len(PLAIN) < with_suffix.spans[0].start < with_suffix.spans[0].end == len(WITH_SUFFIX)
     assert not scores("prefix_perplexity", cases)[1].spans

@@ -46,9 +46,12 @@ def check(text): return text > 'a'
 """
 # It has no `__main__` guard.
 SCRIPT = """
-import os, subprocess
+import os, signal, subprocess
 from pathlib import Path
 import ragjury
+
+# Where the tests were started in the background, Ctrl+C is ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 with open("starts", "a") as file:
     file.write("started\\n")
@@ -213,7 +216,7 @@ def test_a_stopped_script_keeps_its_scores_and_leaves_no_worker(stop, write):
     wait_for(lambda: len(processes_of("program")) == 2 and scored() > 200)
     kept = scored()
     script.send_signal(stop)
-    script.wait()
+    script.wait(60)
     assert script.communicate()[1].count("Traceback") == (1 if stop == signal.SIGINT else 0)
     wait_for(lambda: not any(map(is_running, processes_of("number") | processes_of("program"))))
     assert kept <= scored() <= 300
