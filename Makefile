@@ -53,9 +53,6 @@ bench: $(READY)
 	$(if $(PGVECTOR_BIN),$(BIN)/python -m benchmarks.vector_stores)
 	$(BIN)/python -m benchmarks.bloat
 	$(BIN)/python -m benchmarks.large_file
-	$(BIN)/python -m benchmarks.scale
-	$(BIN)/python -m benchmarks.monitoring
-	$(BIN)/python -m benchmarks.demo_tuning
 	$(BIN)/python -m benchmarks.annotation_under_load
 	$(BIN)/python -m benchmarks.many_runs
 	$(BIN)/python -m benchmarks.waiting

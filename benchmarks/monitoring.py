@@ -126,7 +126,7 @@ def measure(kind: str, records: int = RECORDS) -> tuple[dict[str, float], dict[s
 
 def summary_rows() -> list[list[str]]:
     """The Trends tab and the slowest view, on the slower database."""
-    measured = [measure(kind) for kind in DATABASES]
+    measured = [measure(kind, RECORDS) for kind in DATABASES]
     return [
         summary_row(
             f"Monitoring with {RECORDS:,} records: {title}",

@@ -180,7 +180,7 @@ def summary_rows() -> list[list[str]]:
     work = f"The slowest page, with ten runs of {CASES:,} cases"
     return [
         summary_row(f"{work}, on {kind}", max(earlier.values()), max(ours.values()))
-        for kind, (earlier, ours) in measure().items()
+        for kind, (earlier, ours) in measure(CASES, "").items()
     ]
 
 

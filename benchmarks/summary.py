@@ -10,10 +10,13 @@ from benchmarks.measuring import print_table
 
 
 def main() -> None:
-    """Print each row as soon as it is measured."""
+    """Print each row as soon as it is measured, and then every view's time."""
     parts = (whole_runs, memory, scale, monitoring, demo_tuning, waiting)
     rows = chain.from_iterable(part.summary_rows() for part in parts)
     print_table(["Work", "Beside", "Now", "Ratio"], rows)
+    # These have kept their measurements.
+    scale.main()
+    monitoring.main()
 
 
 if __name__ == "__main__":

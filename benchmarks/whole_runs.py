@@ -2,7 +2,7 @@
 
 python -m benchmarks.whole_runs [SHARE]
 
-It takes about 15 minutes. A SHARE such as 0.1 shrinks every run. The rows on real answers need
+It takes about 20 minutes. A SHARE such as 0.1 shrinks every run. The rows on real answers need
 the folder in RAGJURY_PUBLIC_DATA.
 """
 

@@ -145,7 +145,7 @@ def test_three_pdfs_become_a_checked_set_that_scores_a_run(serve, new_page, writ
         for row in answerable[1:]
     ]
     admin.goto(links["admin"])
-    settle(admin)
+    admin.wait_for_function("document.cookie.includes('ragjury_invitation')")
     admin.goto(f"{server.url}/datasets?view=versions")
     admin.get_by_role("link", name="Import a run").click()
     expect(admin.get_by_role("combobox", name="Or a stored dataset")).to_have_value("gold")
