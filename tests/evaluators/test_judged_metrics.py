@@ -23,6 +23,7 @@ from tests.support.samples import HOSTILE
 REFUSAL = "I'm sorry, but I don't know."
 
 
+@pytest.mark.slow
 def test_our_values_equal_ragass_own_on_the_same_replies(judge):
     rows = [CASE, *towns(4), CASE | {"id": "ko", "answer": "파리는 센강에 있다。용이 성을 지었다"}]
     ours = ragjury.evaluate(rows, metrics="ragas").cases()
