@@ -288,14 +288,17 @@ def values_query(run: RunInfo, metric: RunMetric) -> Subquery:
 
 def values(tx: Transaction, run: RunInfo, metric: RunMetric) -> dict[int, float | str]:
     """Return each output's value by its id, or its status where it has no value."""
-    rows = plain_rows(tx, select(values_query(run, metric)))
-    return {output_id: status if value is None else value for output_id, status, value in rows}
+    return _values_by_output(tx, select(values_query(run, metric)))
 
 
 def values_on(tx: Transaction, metric_id: int, output_ids: Sequence[int]) -> dict[int, float | str]:
     """Return what `values` does, for a computed metric and only some outputs."""
     query = select(*scores.c["output_id", "status", "value"]).filter_by(run_metric_id=metric_id)
-    rows = plain_rows(tx, query.where(scores.c.output_id.in_(output_ids)))
+    return _values_by_output(tx, query.where(scores.c.output_id.in_(output_ids)))
+
+
+def _values_by_output(tx: Transaction, query: Select[Any, Any, Any]) -> dict[int, float | str]:
+    rows = plain_rows(tx, query)
     return {output_id: status if value is None else value for output_id, status, value in rows}
 
 
